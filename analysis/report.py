@@ -141,9 +141,7 @@ def _contents(results: Results) -> dict[str, Any]:
 def _sections(findings: Findings) -> SimpleNamespace:
     """What the report shows of one backend."""
     routes = route_map.RouteMap(findings)
-    is_shaped = any(
-        entry.label != entry.routing_label for entry in findings.results.manifest.entries
-    )
+    is_shaped = any(entry.is_shaped for entry in findings.results.manifest.entries)
     return SimpleNamespace(
         name=findings.backend,
         seeds=len(findings.seeds),

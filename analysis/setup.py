@@ -54,7 +54,7 @@ def entries_table(results: Results) -> Table:
     facts = {}
     for entry in results.manifest.entries:
         role = " (the baseline)" if entry.is_baseline else ""
-        shaping = "" if entry.shaping == "none" else f", shaping {entry.shaping}"
+        shaping = f", shaping {entry.shaping}" if entry.is_shaped else ""
         lines = [f"Routing {entry.routing}{role}{shaping}."]
         if entry.parameters and entry.parameters != entry.ospf:
             lines.append(_settings(entry.parameters))
@@ -74,7 +74,7 @@ def entries_table(results: Results) -> Table:
             timers = dict(entry.ospf)
             cost, on_mininet = timers.pop("cost"), timers.pop("on_mininet")
             if entry.routing == "ospf" and "mininet" in results.manifest.versions:
-                is_frr = on_mininet == "frr" and entry.shaping == "none"
+                is_frr = on_mininet == "frr" and not entry.is_shaped
                 lines.append(f"On Mininet it is {'FRR' if is_frr else 'the model, not FRR'}.")
             cost = ("given" if has_costs else "delay") if cost == "auto" else cost
             rule = _COST_RULES.get(cost, f"set by {cost}")

@@ -50,7 +50,7 @@ def unshaped_twins(results: Results) -> dict[str, str]:
     return {
         entry.label: entry.routing_label
         for entry in results.manifest.entries
-        if entry.routing_label != entry.label and entry.routing_label in labels
+        if entry.is_shaped and entry.routing_label in labels
     }
 
 

@@ -104,7 +104,7 @@ class Section:
         entries = [entry for entry in results.manifest.entries if entry.label in ran]
         self.labels = [entry.label for entry in entries]
         self.baseline = next((entry.label for entry in entries if entry.is_baseline), None)
-        self.is_shaped = any(entry.label != entry.routing_label for entry in entries)
+        self.is_shaped = any(entry.is_shaped for entry in entries)
         self.pairs = [pair for pair in sweeps.judged_pairs(results) if ran.issuperset(pair)]
         self.seeds = int(self.measured.groupby(POINT)["seed"].nunique().max())
         self.tests = int(self.compared["p_value"].count())

@@ -54,6 +54,10 @@ class EntryRecord(BaseModel):
     code: list[str]
     """Digests of a user's own code in it, and of the files which that names."""
 
+    @property
+    def is_shaped(self) -> bool:
+        return self.shaping != UNSHAPED
+
     @classmethod
     def of(cls, entry: Entry, digest_of: Callable[[Path], str]) -> Self:
         shaper, data_files = entry.shaper, filter(Path.is_file, entry.data_files())
@@ -194,7 +198,7 @@ class Manifest(BaseModel):
         routings = [entry.routing_label for entry in first.values()]
         return sorted(
             first.values(),
-            key=lambda x: (x.is_baseline, routings.index(x.routing_label), x.shaping == UNSHAPED),
+            key=lambda x: (x.is_baseline, routings.index(x.routing_label), not x.is_shaped),
         )
 
     @property
