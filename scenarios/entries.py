@@ -9,6 +9,7 @@ from routelab.runtime import Parameters
 from routelab.runtime.plan import LayerPlan, Plan, StackPlan
 from routelab.scenarios.layers import BASELINE, UNSHAPED, Part, Routing, Shaping
 from routelab.theory import optimised_costs
+from routelab.usercode.data_files import DataFile
 
 STRONG_OSPF = {"name": BASELINE, "label": "ospf-optimised", "cost": "optimised"}
 """An entry that `--routing` can ask for by its label."""
@@ -51,9 +52,9 @@ class Entry:
         paths = (path for part in self.parts if part.code for path in part.code.files())
         return list(dict.fromkeys(paths))
 
-    def data_files(self) -> list[Path]:
+    def data_files(self) -> list[DataFile]:
         """The other files that they seem to read."""
-        return list(dict.fromkeys(path for part in self.parts for path in part.data_files()))
+        return list(dict.fromkeys(file for part in self.parts for file in part.data_files()))
 
     def code_digests(self) -> list[str]:
         """Of the user's own code in it. A file's is the same wherever the file is kept."""

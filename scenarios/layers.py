@@ -21,8 +21,8 @@ from routelab.scenarios.checks import Model, PlacedError, check_keys, within
 from routelab.scenarios.own_code import code_of, stand_in
 from routelab.scenarios.state_files import check_learner, read_state
 from routelab.usercode import ABSENT, OwnCode, names_a_class
+from routelab.usercode.data_files import DataFile, spelled_out, texts_in
 from routelab.usercode.inspection import check_class
-from routelab.usercode.modules import files_called, texts_in
 
 BASELINE = "ospf"
 UNSHAPED = "none"
@@ -64,12 +64,12 @@ class Part:
             return LayerPlan(Layer, (), pilot=partial(Pilot, load))
         return LayerPlan(Layer, (), learning, self.is_plain, load)
 
-    def data_files(self) -> list[Path]:
+    def data_files(self) -> list[DataFile]:
         """Those that a user's code or its parameters spell out."""
         if self.code is None:
             return []
-        named = (path for text in texts_in(self.given) for path in files_called(text, [Path.cwd()]))
-        return [*self.code.data_files(), *named]
+        named = spelled_out(texts_in(self.given), [Path.cwd()], Path.cwd())
+        return [*self.code.data_files(), *sorted(named)]
 
     @property
     def not_paid_for(self) -> str:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from routelab.errors import InputError
 from routelab.runtime import Layer, Parameters
 from routelab.usercode import ABSENT, FileCode, GivenClass, OwnCode, names_a_class
-from routelab.usercode.modules import texts_in
+from routelab.usercode.data_files import texts_in
 
 _may_execute = ContextVar("may_execute", default=True)
 

@@ -8,7 +8,7 @@ from support import cbr, network, two_ways
 from typer.testing import CliRunner
 
 from routelab import Event, Flow, InputError, Routing, RunError, Scenario, Study
-from routelab.backends.mininet import Mininet, needs
+from routelab.backends.mininet import Mininet, limits, needs
 from routelab.cli import app
 
 pytestmark = needs_mininet
@@ -71,6 +71,15 @@ def test_a_run_will_not_start_outside_namespaces_of_its_own():
     planned = study()
     with pytest.raises(RunError, match="namespaces of its own"):
         Mininet().run_class()(planned.scenario.plan(), planned._stack(1, "ospf"), 1)
+
+
+def test_windows_is_told_where_mininet_can_run(monkeypatch):
+    scenario = study().scenario
+    monkeypatch.setattr("sys.platform", "win32")
+    monkeypatch.delattr("os.geteuid")
+    monkeypatch.setattr(limits, "uses_netem", needs.uses_netem.__wrapped__)
+    with pytest.raises(InputError, match=r"needs Linux.*--on vagrant"):
+        Study(scenario, backend="mininet")
 
 
 def test_the_doctor_and_a_study_name_what_is_missing_and_its_mend(monkeypatch):

@@ -118,7 +118,7 @@ def test_the_digest_follows_code_and_data_but_not_the_folder(tmp_path):
     def digest(folder, **files):
         files = {"size.txt": "1"} | files
         path = project(tmp_path / folder, inside="'size.txt'", **files)
-        return load_scenario(path).entries()[0].code_digests()
+        return routelab.Study(path).manifest.entries[0].code
 
     assert digest("a") == digest("b", **{"other.py": "x = 1"})
     assert digest("c", **{"size.txt": "2"}) != digest("a") != digest("d", **{"helpers.py": ""})

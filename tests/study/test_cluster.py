@@ -90,6 +90,15 @@ def test_no_study_gets_a_process_with_what_an_earlier_one_imported(dask, project
         assert len(project.run(settings={"Mine.fault": fault}, **options).summary) == 4
 
 
+def test_a_worker_must_have_the_file_that_the_code_names_by_its_absolute_path(dask, project):
+    (table := project.folder / "table.txt").write_text("the user's")
+    project.edit("helper.py", "ONE_IN", f"TABLE = {str(table)!r}\nONE_IN")
+    study = Study(project.scenario, out=project.out, scheduler=dask.address)
+    table.write_text("the worker's")
+    with pytest.raises(InputError, match=r"has no .*table\.txt, or another than yours"):
+        study.run(report=False)
+
+
 def test_another_routelab_is_refused(dask, project, monkeypatch):
     monkeypatch.setattr(keys, "code_digest", lambda: "edited")
     monkeypatch.setattr(keys, "CODE_AT_IMPORT", "edited")

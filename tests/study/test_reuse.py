@@ -183,8 +183,31 @@ def test_a_file_anywhere_in_the_parameters_is_in_the_key(project, monkeypatch, s
     assert found[0] == found[2] != found[1]
 
 
-@pytest.mark.parametrize("edited", ["in the code", "in a parameter"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        '"a/w.txt", "b/w.txt"',
+        '[Path(folder) / "w.txt" for folder in ("a", "b")]',
+        '"~/a/w.txt", "~/b/w.txt"',
+    ],
+)
+def test_swapping_two_files_of_one_name_changes_the_key(project, monkeypatch, code):
+    monkeypatch.setattr(Path, "home", lambda: project.folder)
+    project.edit("mine.py", "class Settings", f"READS = {code}\nclass Settings")
+    found = []
+    for contents in ("12", "21", "12"):
+        for folder, content in zip("ab", contents, strict=True):
+            (project.folder / folder).mkdir(exist_ok=True)
+            (project.folder / folder / "w.txt").write_text(content)
+        found.append(keys_of(project)["Mine-sim-1"])
+    assert found[0] == found[2] != found[1]
+
+
+@pytest.mark.parametrize("edited", ["in the code", "in a parameter", "in/a/b/path"])
 def test_a_class_that_is_given_as_itself_has_its_files_in_the_key(project, monkeypatch, edited):
+    path = Path("in/a/b/path")
+    (project.folder / path.parent).mkdir(parents=True)
+
     class Settings(Parameters):
         table: str = ""
 
@@ -193,7 +216,7 @@ def test_a_class_that_is_given_as_itself_has_its_files_in_the_key(project, monke
         plain_python = True
 
         def on_data(self, router, packet):
-            router.send(int(Path("in the code").read_text()), packet)
+            router.send(int(Path("in the code").read_text() or path.read_text()), packet)
 
         def on_packet(self, router, packet):
             router.deliver(packet)
@@ -229,12 +252,26 @@ def test_a_run_whose_client_command_failed_is_not_reused(project, monkeypatch, s
 
 
 def test_a_users_own_files_in_the_folder_are_left_alone(project):
-    project.out.mkdir()
-    own = [project.out / name for name in (".lock", ".thesis.pdf.partial", "notes.csv")]
-    for path in own:
-        path.write_text("mine")
-    project.run(seeds=1, baseline=False)
-    assert [path.read_text() for path in own] == ["mine"] * 3
+    def write(*names):
+        for path in (project.out / name for name in names):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text("mine")
+            yield path
+
+    own = [*write(".lock", ".thesis.pdf.partial", "notes.csv")]
+    project.run(seeds=1, baseline=False, routing="cpn", save_state=True)
+    own += write("state/best.json", "points/2.html", "commands/run.sh", "pcap/lab.pcap")
+    project.run(seeds=1, first_seed=2, baseline=False)
+    assert [path.read_text() for path in own] == ["mine"] * 7
+    assert [path.parts[-3] for path in project.out.rglob("cpn-sim-1.json")] == ["1"]
+
+
+@pytest.mark.parametrize("out", [None, "study.toml/below"])
+def test_a_folder_that_cannot_be_used_is_refused(project, monkeypatch, out):
+    monkeypatch.chdir(project.folder)
+    Path("results").symlink_to("x" * 300)  # root may read anything else
+    with pytest.raises(InputError, match="Choose another folder"):
+        Study(project.scenario, out=out)
 
 
 def test_results_are_no_named_files_even_once_their_runs_are_deleted(project):

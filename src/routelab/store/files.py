@@ -33,14 +33,16 @@ LAYER_TABLES = ("routing_*.parquet", "shaping_*.parquet")
 REPORT = "report.html"
 FAILED_RUNS = "failed_runs.csv"
 STATES, OUTPUTS, POINT_REPORTS, EXPORTED = "state", "commands", "points", "exported"
-ASSEMBLED = (
-    *(*TABLES.values(), YARDSTICKS, FAILURES, *LAYER_TABLES, FAILED_RUNS),
-    *(REPORT, POINT_REPORTS, EXPORTED, STATES, OUTPUTS),
-)
+ASSEMBLED = (*TABLES.values(), YARDSTICKS, FAILURES, *LAYER_TABLES, FAILED_RUNS, REPORT, EXPORTED)
+SHARED_FOLDERS = (POINT_REPORTS, STATES, OUTPUTS)
+"""A study has a file or a folder in these for each run or point. A user may have others."""
 MANIFEST = "manifest.json"
 RUNS, CAPTURES, EARLIER = "runs", "pcap", "earlier"
 LOCK = ".routelab-lock"
-LEFTOVERS = (*(f".{name}.*.partial" for name in (*ASSEMBLED, MANIFEST)), f"{RUNS}/.*.partial")
+LEFTOVERS = (
+    *(f".{name}.*.partial" for name in (*ASSEMBLED, MANIFEST)),
+    *(f"{RUNS}/.*.partial", f"{STATES}/.*.json.*.partial", f"{POINT_REPORTS}/.*.html.*.partial"),
+)
 """What a study that was killed may leave. A user's own files may lie beside them."""
 
 POINT = "point"
@@ -54,6 +56,10 @@ ROWS_AT_ONCE = 2**20
 def state_file(folder: Path, run: str) -> Path:
     """Named after its run, with what a file's name cannot hold written as in a URL."""
     return folder / STATES / f"{urllib.parse.quote(run, safe='+')}.json"
+
+
+def point_report(folder: Path, point: int) -> Path:
+    return folder / POINT_REPORTS / f"{point}.html"
 
 
 def layer_tables_in(folder: Path) -> list[str]:

@@ -34,12 +34,18 @@ class ResultFolder:
         self._makers: dict[str, TableMaker] = {}
 
     def objection(self) -> str | None:
-        """Why the study cannot go in this folder, if it cannot."""
-        if self.path.exists() and not self.path.is_dir():
-            return "it is a file"
-        if not (self.path / MANIFEST).exists():
-            taken = [*self._assembled(), *self._found(RUNS, CAPTURES, EARLIER)]
-            return f"it has a {taken[0].name} that routelab did not make" if taken else None
+        """What in the folder is not routelab's. Raises `InputError` if that cannot be told."""
+        try:
+            if self.path.exists() and not self.path.is_dir():
+                return "it is a file"
+            for parent in filter(Path.is_file, self.path.parents):
+                raise self._refusal(f"{parent} is a file")
+            if not (self.path / MANIFEST).exists():
+                names = (*files.ASSEMBLED, *files.SHARED_FOLDERS, RUNS, CAPTURES, EARLIER)
+                taken = self._found(*names)
+                return f"it has a {taken[0].name} that routelab did not make" if taken else None
+        except OSError as error:
+            raise self._refusal(f"it cannot be used: {error.strerror}") from None
         try:
             Manifest.read(self.path)
         except InputError:
@@ -47,11 +53,7 @@ class ResultFolder:
         return None
 
     def check(self) -> None:
-        try:
-            objection = self.objection()
-        except OSError as error:
-            objection = f"it cannot be used: {error.strerror}"
-        if objection:
+        if objection := self.objection():
             raise self._refusal(objection)
 
     @contextmanager
@@ -82,15 +84,14 @@ class ResultFolder:
         From here on nothing that it replaces is in its place, so a study that is cut short shows
         no old table as its own, and resumes with no run that it was told to do again.
         """
-        has_manifest = (self.path / MANIFEST).exists()
-        if has_manifest and not runs and Manifest.read(self.path).is_same(self.manifest):
+        old = Manifest.read(self.path) if (self.path / MANIFEST).exists() else None
+        if old and not runs and old.is_same(self.manifest):
             return
-        again = [path for run in runs for path in self.paths_of(run) if path.exists()]
-        ours = set(map(self._captures_of, self.manifest.runs))
-        others = [path for path in self._found(f"{CAPTURES}/*") if path not in ours]
-        outdated = [*self._assembled(), *again, *others]
-        if outdated or (has_manifest and next(self._places_aside()).exists()):
-            self._set_aside(outdated)
+        if old:
+            again = [path for run in runs for path in self.paths_of(run) if path.exists()]
+            outdated = [*self._assembled(old), *again, *self._captures_left_by(old)]
+            if outdated or next(self._places_aside()).exists():
+                self._set_aside(outdated)
         self._write_manifest()
         (self.path / RUNS).mkdir(exist_ok=True)
 
@@ -173,9 +174,18 @@ class ResultFolder:
     def _captures_of(self, run: RunRecord) -> Path:
         return self.path / CAPTURES / run.file_name
 
-    def _assembled(self) -> list[Path]:
-        """What is made from the stored runs. The summary is first, as it marks them as whole."""
-        return self._found(*files.ASSEMBLED)
+    def _assembled(self, study: Manifest) -> list[Path]:
+        """What was made from its stored runs. The summary is first, as it marks them as whole."""
+        own = {files.point_report(self.path, n) for n in range(1, len(study.points) + 1)}
+        shared = self._found(*(f"{name}/*" for name in files.SHARED_FOLDERS))
+        for run in study.runs if shared else ():
+            own |= {files.state_file(self.path, run.run), self.path / files.OUTPUTS / run.file_name}
+        return [*self._found(*files.ASSEMBLED), *(path for path in shared if path in own)]
+
+    def _captures_left_by(self, old: Manifest) -> list[Path]:
+        """Those of its runs that this study does not have."""
+        names = {run.file_name for run in old.runs} - {run.file_name for run in self.manifest.runs}
+        return [path for path in self._found(f"{CAPTURES}/*") if path.name in names]
 
     def _found(self, *patterns: str) -> list[Path]:
         return [path for pattern in patterns for path in self.path.glob(pattern)]

@@ -43,10 +43,8 @@ def own_code() -> Iterator[tuple[str, Path]]:
         if name not in _SHAPE_NO_RUN:
             for path in [part] if part.is_file() else part.rglob("*"):
                 way = path.relative_to(part.parent)
-                is_shipped = path.suffix in (".py", ".cc") and not {"scripts", "data"} & {
-                    *way.parts
-                }
-                if is_shipped and not path.name.startswith("."):
+                is_code = path.suffix in (".py", ".cc") and not path.name.startswith(".")
+                if is_code and {"scripts", "data"}.isdisjoint(way.parts):
                     yield way.as_posix(), path
 
 

@@ -1,6 +1,7 @@
 """The manifest: what a folder's results are of, and enough to run them again."""
 
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -60,7 +61,8 @@ class EntryRecord(BaseModel):
 
     @classmethod
     def of(cls, entry: Entry, digest_of: Callable[[Path], str]) -> Self:
-        shaper, data_files = entry.shaper, filter(Path.is_file, entry.data_files())
+        shaper = entry.shaper
+        data = (digest(x.name, digest_of(x.path)) for x in entry.data_files() if x.path.is_file())
         return cls(
             label=entry.label,
             routing=entry.routing,
@@ -73,7 +75,7 @@ class EntryRecord(BaseModel):
             is_plain=entry.is_plain,
             is_central=any(part.not_paid_for for part in entry.parts),
             sets_costs=issubclass(entry.controller.cls, WeightPolicy),
-            code=[*entry.code_digests(), *sorted(set(map(digest_of, data_files)))],
+            code=[*entry.code_digests(), *dict.fromkeys(data)],
             states=[
                 StateRecord(
                     name=part.name,
@@ -135,6 +137,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     points: list[PointRecord]
     runs: list[RunRecord]
+    """In the order of their points."""
     scenario: dict[str, Any]
 
     @classmethod
@@ -233,9 +236,11 @@ class Manifest(BaseModel):
 
     def at(self, number: int) -> Self:
         """As if that point had been a study of its own."""
+        first = bisect_left(self.runs, number, key=lambda run: run.point)
+        end = bisect_right(self.runs, number, key=lambda run: run.point)
         own = {
             "points": [self.point(number)],
-            "runs": [run for run in self.runs if run.point == number],
+            "runs": self.runs[first:end],
             "scenario": written_point(self.scenario, number),
         }
         return self.model_copy(update=own)

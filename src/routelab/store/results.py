@@ -40,8 +40,8 @@ class Results:
 
     @property
     def report_path(self) -> Path:
-        name = f"{files.POINT_REPORTS}/{self.point}.html" if self.point else files.REPORT
-        return self._reader.home() / name
+        home = self._reader.home()
+        return files.point_report(home, self.point) if self.point else home / files.REPORT
 
     @property
     def export_folder(self) -> Path:
@@ -148,19 +148,18 @@ class Results:
         """A row for each run and random failure of a link or router."""
         if self._reader.holds(files.FAILURES):
             return self._read_file(files.FAILURES)
-        columns = [*self._reader.manifest.labels_of(self._reader.manifest.runs[0])]
-        columns += ["router", "source", "target", "state", "start_s", "end_s"]
-        return self.summary.iloc[:0].reindex(columns=columns)
+        return self._no_rows("router", "source", "target", "state", "start_s", "end_s")
 
     @cached_property
     def failed_runs(self) -> pd.DataFrame:
         """A row for each run that failed, with its `cause`. It is in no other table."""
         if self._reader.holds(files.FAILED_RUNS):
             return self._read_file(files.FAILED_RUNS)
-        labels = self.summary.loc[
-            [], [*self._reader.manifest.labels_of(self._reader.manifest.runs[0])]
-        ]
-        return labels.assign(cause="")
+        return self._no_rows().assign(cause="")
+
+    def _no_rows(self, *columns: str) -> pd.DataFrame:
+        whole = self._reader.manifest
+        return self.summary.iloc[:0].reindex(columns=[*whole.labels_of(whole.runs[0]), *columns])
 
     @property
     def layer_tables(self) -> list[str]:

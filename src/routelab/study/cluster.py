@@ -28,7 +28,7 @@ from routelab.errors import InputError, RunError
 from routelab.runtime.readings import Readings
 from routelab.runtime.watchdog import stall_seconds
 from routelab.store import keys
-from routelab.study.parcel import Layout, extract
+from routelab.study.parcel import Layout, check_unsent, extract
 from routelab.study.pool import Answers
 from routelab.study.watched import WatchedWorker
 from routelab.study.worker import Failure, Task
@@ -72,12 +72,11 @@ class Cluster:
 
     @contextmanager
     def performing(
-        self, tasks: Iterable[Task], layout: Layout, unsent: Mapping[Path, str]
+        self, tasks: Iterable[Task], layout: Layout, unsent: dict[str, str]
     ) -> Iterator[Answers]:
         """`unsent` has the digest of each file that the workers must have already."""
         name = f"routelab-{secrets.token_hex(8)}"
-        digests = {path.as_posix(): digest for path, digest in unsent.items()}
-        terms = Terms(name, self.backends, self._versions, digests, stall_seconds())
+        terms = Terms(name, self.backends, self._versions, unsent, stall_seconds())
         with self._client() as client, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, since what is scattered is lost with the worker that holds it.
@@ -230,10 +229,8 @@ def _set_up(terms: Terms, parcel: bytes) -> Path:
     worker = _distributed().get_worker()
     if difference := _difference(worker.address, _versions_there(terms.backends), terms.versions):
         raise InputError(difference)
-    for name, digest in terms.unsent.items():
-        if not Path(name).is_file() or keys.file_digest(Path(name)) != digest:
-            mend = "Copy it there, or name it by a relative path, so that it is sent."
-            raise InputError(f"{worker.address} has no {name}, or another. {mend}")
+    here = {name: keys.file_digest(Path(name)) for name in terms.unsent if Path(name).is_file()}
+    check_unsent(worker.address, terms.unsent, here)
     for idle in _idle.values():
         while idle:
             idle.pop().close()

@@ -9,7 +9,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +17,32 @@ from routelab.errors import InputError
 from routelab.scenarios import Scenario, load_scenario
 from routelab.store.files import MANIFEST
 from routelab.usercode import ABSENT
+from routelab.usercode.data_files import DataFile
 
 LARGEST_PARCEL = 1_000_000_000
 TREE = "files"
 
 
 class Layout:
-    """Where a scenario's files go in a parcel. One that `files` names by its absolute path stays
-    behind, and must be there on the other side."""
+    """Where a scenario's files go in a parcel. One that is named by its absolute path is `unsent`,
+    and must be there on the other side."""
 
     def __init__(self, scenario: Scenario) -> None:
-        folders, files = {Path.cwd()}, set[Path]()
+        self.folders, files = {Path.cwd()}, set[DataFile]()
         for own in (point.scenario for point in scenario.points()):
             if named := own.files:
-                folders.add(Path(named.folder))
-                files |= {named.folder / path for path in named.paths() if not path.is_absolute()}
+                self.folders.add(Path(named.folder))
+                files |= {DataFile(str(path), named.folder / path) for path in named.paths()}
             for entry in own.entries():
-                folders |= {path.parent for path in entry.source_files()}
-                files |= set(filter(Path.is_file, entry.data_files()))
-        self.folders = folders
-        self.files = sorted({Path(os.path.normpath(path)) for path in files})
+                self.folders |= {path.parent for path in entry.source_files()}
+                files |= {file for file in entry.data_files() if file.path.is_file()}
+        self.unsent = {path for name, path in files if Path(name).is_absolute()}
+        sent = (path for name, path in files if not Path(name).is_absolute())
+        self.files = sorted({Path(os.path.normpath(path)) for path in sent})
         if (size := sum(path.stat().st_size for path in self.files)) > LARGEST_PARCEL:
             raise InputError(
                 f"the files of {scenario.name} have {size:,} bytes, and at most {LARGEST_PARCEL:,} "
-                "are sent. Put them on both machines, and name them in `files` by absolute paths."
+                "are sent. Put them on both machines, and name them by absolute paths."
             )
 
     def place_of(self, path: str | Path) -> str:
@@ -65,6 +67,14 @@ class Layout:
                 mode = 0o755 if os.access(path, os.X_OK) else 0o644
                 add(self.place_of(path), path.read_bytes(), mode)
         return buffer.getvalue()
+
+
+def check_unsent(machine: str, ours: Mapping[str, str], theirs: Mapping[str, str]) -> None:
+    """Each has the digests of the unsent files, by their paths."""
+    for name, digest in ours.items():
+        if theirs.get(name) != digest:
+            mend = "Copy it there, or name it by a relative path, so that it is sent."
+            raise InputError(f"{machine} has no {name}, or another than yours. {mend}")
 
 
 def pack(scenario: Scenario) -> bytes:

@@ -6,6 +6,7 @@ import os
 import secrets
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -61,8 +62,8 @@ class Study:
         scenario = _up_to_date(scenario)
         if not backends:
             raise InputError("backend: the list is empty. Name one, such as sim.")
-        if jobs is not None and jobs < 1:
-            raise InputError(f"jobs: {jobs} is too few. Give 1 or more.")
+        if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+            raise InputError(f"jobs: {jobs!r} is no number of processes. Give 1 or more.")
         self.scenario, self.points = scenario, scenario.points()
         self.rerun, self.pcap, self.jobs = rerun, pcap, jobs or _cores()
         self._may_run_here = jobs in (None, 1) and scheduler is None
@@ -90,7 +91,9 @@ class Study:
         self.manifest = Manifest.of(
             self.scenario, list(self.backends), self._versions(), self._watched.digest_of, self.salt
         )
-        self.folder = self._free_folder() if out is None else self._folder_at(Path(out))
+        self.folder = (
+            self._free_folder() if out is None else self._folder_at(Path(out).expanduser())
+        )
         self.folder.check()
 
     def forecast(self) -> Forecast:
@@ -139,6 +142,11 @@ class Study:
         is_possible = self._may_run_here and not self.backends[run.backend].is_real_time
         return is_possible and self.manifest.entry_of(run).is_plain
 
+    def unsent_files(self) -> dict[str, str]:
+        """The digest of each file that another machine must have itself, by its path."""
+        paths = sorted(Layout(self.scenario).unsent)
+        return {path.as_posix(): self._watched.digest_of(path) for path in paths}
+
     def store_runs(self, only: Collection[str], on_progress: OnProgress | None = None) -> None:
         """Do the runs with these keys, if they are left, and make no tables. See `failures`."""
         with self._writing(only) as left:
@@ -184,9 +192,7 @@ class Study:
     ) -> AbstractContextManager[Answers]:
         tasks = map(self._task, runs)
         if runs and self._cluster:
-            names = (item for point in self.manifest.points for item in point.files.items())
-            unsent = {Path(name): digest for name, digest in names if Path(name).is_absolute()}
-            return self._cluster.performing(tasks, Layout(self.scenario), unsent)
+            return self._cluster.performing(tasks, Layout(self.scenario), self.unsent_files())
         if runs and self.is_run_here(runs[0]):
             return in_this_process(tasks)
         return in_workers(tasks, min(self.jobs, len(runs)), prefix)
@@ -197,18 +203,16 @@ class Study:
                 f"{edited} was edited while the study ran, and it is part of routelab. Runs that "
                 "were finished before are kept. Repeat the command."
             )
-        named = self.points[run.point - 1].scenario.files
-        paths = (
-            (Path(named.folder, x) for x in self.manifest.point(run.point).files) if named else ()
-        )
-        if edited := self._watched.first_edited(paths):
+        folder, named = self._folder_of(run), self.manifest.point(run.point).files
+        if edited := self._watched.first_edited(Path(folder, name) for name in named):
             outcome = Failure(f"{edited} was edited while the study ran. Repeat the command.")
         if isinstance(outcome, Failure):
             self.failures[run.key] = outcome
             self.on_failure(run, outcome.cause)
             return
         # These are only a guess at what its code reads. One may as well be a log that it writes.
-        changed = self._watched.first_edited(self._entry(run.point, run.label).data_files())
+        spelled_out = self._entry(run.point, run.label).data_files()
+        changed = self._watched.first_edited(file.path for file in spelled_out)
         if changed:
             self.folder.remark(
                 run.point,
@@ -244,9 +248,15 @@ class Study:
                 raise InputError(f"where the sweep has {describe(point.values)}: {error}") from None
 
     def _task(self, run: RunRecord) -> Task:
-        scenario, stack = self.points[run.point - 1].scenario, self._stack(run.point, run.label)
-        folder = scenario.files.folder if scenario.files else str(Path.cwd())
-        return Task(run.backend, scenario.plan(), stack, run.seed, self._captures_of(run), folder)
+        plan, stack = self.points[run.point - 1].scenario.plan(), self._stack(run.point, run.label)
+        return Task(
+            run.backend, plan, stack, run.seed, self._captures_of(run), self._folder_of(run)
+        )
+
+    def _folder_of(self, run: RunRecord) -> str:
+        """The one that it takes place in."""
+        named = self.points[run.point - 1].scenario.files
+        return named.folder if named else str(Path.cwd())
 
     def _entry(self, point: int, label: str) -> Entry:
         return next(entry for entry in self._entries[point - 1] if entry.label == label)

@@ -13,7 +13,7 @@ from routelab.errors import InputError, RunError
 from routelab.scenarios import Scenario
 from routelab.store import RunRecord, file_name_for, keys
 from routelab.study import Study
-from routelab.study.parcel import pack
+from routelab.study.parcel import check_unsent, pack
 from routelab.study.study import OnProgress
 from routelab.study.worker import Failure
 from routelab.testbed.arrivals import Arrivals
@@ -50,7 +50,7 @@ class RemoteStudy(Study):
         with ExitStack() as on_error:
             on_error.callback(self.close)
             super().__init__(scenario, **options)
-            self._compare_files()
+            check_unsent(on, self.unsent_files(), self._far["unsent"])
             earlier = Ticket.read(self._ticket_file())
             if earlier and earlier.study == self._identity and earlier.salt:
                 self.salt = earlier.salt  # or runs of commands would get new keys
@@ -70,12 +70,6 @@ class RemoteStudy(Study):
     def _versions(self) -> dict[str, str]:
         self._connected()
         return dict(self._far["versions"])
-
-    def _compare_files(self) -> None:
-        """Those named by an absolute path are not sent."""
-        for name, digest in (item for x in self.manifest.points for item in x.files.items()):
-            if self._far["unsent"].get(name, digest) != digest:
-                raise InputError(f"{self.on}: its {name} differs from yours. Make them the same.")
 
     def _connected(self) -> "Conversation":
         if self._server is not None:

@@ -43,8 +43,7 @@ class Server:
                     pip = shlex.join([sys.executable, "-m", "pip"])
                     text += f"\nTo add a package there, run: {pip} install NAME"
                 raise InputError(text) from None
-        files = (item for point in study.manifest.points for item in point.files.items())
-        unsent = {name: digest for name, digest in files if Path(name).is_absolute()}
+            unsent = study.unsent_files()
         return {"versions": study.manifest.versions, "jobs": study.jobs, "unsent": unsent}
 
     def take_up(self, ticket: str, study: str, wanted: dict[str, list[str]], anew: bool) -> bool:

@@ -4,6 +4,8 @@ import abc
 from pathlib import Path
 from typing import Any
 
+from routelab.usercode.data_files import DataFile
+
 ABSENT = "absent"
 """Stands for code that a scenario names, and that is not to be run or was never stored."""
 
@@ -25,8 +27,8 @@ class OwnCode(abc.ABC):
         """The class's file, and the local modules that it imports."""
 
     @abc.abstractmethod
-    def data_files(self) -> list[Path]:
-        """The other files that it seems to read. They count in the digest."""
+    def data_files(self) -> list[DataFile]:
+        """The other files that it seems to read."""
 
     @abc.abstractmethod
     def load(self) -> Any:

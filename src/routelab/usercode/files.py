@@ -18,8 +18,9 @@ from routelab.runtime import Controller, Shaper
 from routelab.runtime.faults import users_code
 from routelab.runtime.watchdog import watched
 from routelab.usercode.code import OwnCode
+from routelab.usercode.data_files import DataFile, placed, spelled_out, way_to
 from routelab.usercode.importing import import_afresh
-from routelab.usercode.modules import Module, files_called, local_modules, other_inputs
+from routelab.usercode.modules import Module, local_modules, loose_libraries, texts_of
 
 
 def names_a_class(name: object) -> bool:
@@ -34,8 +35,7 @@ class Snapshot(BaseModel):
     modules: dict[str, Module]
     """Their paths start from `folder`."""
     data_files: list[str] = []
-    """What else the code seems to read. Only a digest of them is kept."""
-    data_digest: str = ""
+    """The names of what else the code seems to read."""
 
 
 class FileCode(OwnCode):
@@ -48,43 +48,41 @@ class FileCode(OwnCode):
         """`texts` are the class's parameters, of which some may name files that it reads."""
         folder = folder.resolve()
         main, modules = local_modules(_file_of(name, folder), folder)
-        placed = {key: Module(_way_to(path, folder), text) for key, (path, text) in modules.items()}
-        code = cls(
-            Snapshot(name=name, folder=str(folder), main=main, modules=placed), is_stored=False
-        )
+        moved = {key: Module(way_to(Path(x.path), folder), x.text) for key, x in modules.items()}
+        snapshot = Snapshot(name=name, folder=str(folder), main=main, modules=moved)
+        code = cls(snapshot, is_stored=False)
         code.load()  # first, since the file may add to `sys.path`
-        folders = [folder, Path.cwd()]
-        named = (path for text in texts for path in files_called(text, folders))
-        inputs = {path.resolve() for path in (*other_inputs(modules, folders), *named)}
-        inputs -= set(code.files())
-        code.snapshot.data_files = sorted(_way_to(str(path), folder) for path in inputs)
-        code.snapshot.data_digest = digest_of_files(inputs)
+        spelled = [*texts, *(text for module in modules.values() for text in texts_of(module))]
+        folders = [folder, Path.cwd(), *(Path(module.path).parent for module in modules.values())]
+        inputs = spelled_out(spelled, folders, folder)
+        inputs |= {placed(path, folder) for path in loose_libraries(modules)}
+        own = code.files()
+        snapshot.data_files = sorted(file.name for file in inputs if file.path not in own)
         return code
 
     @classmethod
     def stored(cls, written: Mapping[str, Any]) -> Self:
-        code = cls(Snapshot.model_validate(written), is_stored=True)
-        code.snapshot.data_digest = digest_of_files(code.data_files())
-        return code
+        return cls(Snapshot.model_validate(written), is_stored=True)
 
     @staticmethod
     def exists(name: str, folder: Path) -> bool:
-        return bool(files_called(os.path.expanduser(name.rpartition(":")[0]), [folder]))  # noqa: PTH111
+        return os.path.isfile(_path_in(name, folder))  # noqa: PTH113
 
     @property
     def digest(self) -> str:
         texts = sorted((name, module.text) for name, module in self.snapshot.modules.items())
-        whole = self.snapshot.main, self.class_name, texts, self.snapshot.data_digest
+        whole = self.snapshot.main, self.class_name, texts
         return hashlib.sha256(ascii(whole).encode()).hexdigest()[:24]
 
     def files(self) -> list[Path]:
         return [path for module in self._modules().values() if (path := Path(module.path)).exists()]
 
-    def data_files(self) -> list[Path]:
-        return [Path(self.snapshot.folder, path) for path in self.snapshot.data_files]
+    def data_files(self) -> list[DataFile]:
+        folder = Path(self.snapshot.folder)
+        return [DataFile(name, folder / name) for name in self.snapshot.data_files]
 
     def load(self) -> Any:
-        return _class_of(self.snapshot.model_dump_json(exclude={"data_files", "data_digest"}))
+        return _class_of(self.snapshot.model_dump_json(exclude={"data_files"}))
 
     def load_for_a_run(self) -> Any:
         with users_code(), watched():
@@ -119,30 +117,18 @@ def _class_of(snapshot: str) -> Any:
     return FileCode(Snapshot.model_validate_json(snapshot), is_stored=True).load_for_a_run()
 
 
-def digest_of_files(paths: Iterable[Path]) -> str:
-    digests = set()
-    for path in set(paths):
-        try:
-            with path.open("rb") as file:
-                digests.add((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-        except OSError:  # then the controller cannot read it either
-            continue
-    return hashlib.sha256(ascii(sorted(digests)).encode()).hexdigest()[:24]
+def _path_in(name: str, folder: Path) -> Path:
+    return folder / os.path.expanduser(name.rpartition(":")[0])  # noqa: PTH111
 
 
 def _file_of(name: str, folder: Path) -> Path:
     written, _, class_name = name.rpartition(":")
     if not (written.endswith(".py") and class_name.isidentifier()):
         raise InputError(f'{name!r} must name a file and its class, as "my_file.py:MyController".')
-    path = folder / os.path.expanduser(written)  # noqa: PTH111
+    path = _path_in(name, folder)
     if not os.path.isfile(path):  # noqa: PTH113
         is_folder = os.path.isdir(path.parent)  # noqa: PTH112
         nearby = sorted(each.name for each in path.parent.glob("*.py")) if is_folder else []
         hint = suggestion(path.name, nearby) if nearby else "Mend its name."
         raise InputError(f"there is no file {path}. {hint}")
     return path.resolve()
-
-
-def _way_to(path: str, folder: Path) -> str:
-    is_on_same_drive = Path(path).drive == folder.drive
-    return Path(os.path.relpath(path, folder) if is_on_same_drive else path).as_posix()

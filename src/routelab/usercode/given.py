@@ -12,7 +12,7 @@ import sys
 import types
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import cloudpickle
@@ -23,8 +23,8 @@ from routelab.compiled.struct import Borrowed, StructMeta
 from routelab.errors import InputError
 from routelab.runtime.faults import users_code
 from routelab.usercode.code import OwnCode
-from routelab.usercode.files import digest_of_files
-from routelab.usercode.modules import files_called, local_modules
+from routelab.usercode.data_files import DataFile, spelled_out
+from routelab.usercode.modules import local_modules
 
 
 class GivenClass(OwnCode):
@@ -37,8 +37,8 @@ class GivenClass(OwnCode):
     @cached_property
     def digest(self) -> str:
         """It differs in each process, so runs that another process stored are never taken over."""
-        paths = self.files()
-        return hashlib.sha256(self._pickled + digest_of_files(paths).encode()).hexdigest()[:24]
+        parts = [self._pickled, *map(Path.read_bytes, self.files())]
+        return hashlib.sha256(b"".join(parts)).hexdigest()[:24]
 
     def files(self) -> list[Path]:
         file = getattr(sys.modules.get(self.load().__module__), "__file__", None)
@@ -48,16 +48,16 @@ class GivenClass(OwnCode):
         others = (Path(module.path) for module in local_modules(path, path.parent)[1].values())
         return list(dict.fromkeys([path, *filter(Path.exists, others)]))
 
-    def data_files(self) -> list[Path]:
+    def data_files(self) -> list[DataFile]:
         return self._spelled_out
 
     @cached_property
-    def _spelled_out(self) -> list[Path]:
+    def _spelled_out(self) -> list[DataFile]:
         """The pickle has each text in its code and in the globals that it uses. It also names
         their source files, which no run reads."""
         texts = {text for _, text, _ in pickletools.genops(self._pickled) if isinstance(text, str)}
-        paths = (path for text in texts for path in files_called(text, [Path.cwd()]))
-        return sorted(path for path in paths if path.suffix != ".py")
+        found = spelled_out(texts, [Path.cwd()], Path.cwd())
+        return sorted(file for file in found if file.path.suffix != ".py")
 
     def load(self) -> Any:
         if self._class is None:
@@ -114,6 +114,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """A struct's layout is fixed when its class is made, which cloudpickle does in two steps."""
 
     def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, PurePath):  # as one text, so that its file is found
+            return type(thing), (str(thing),)
         if not isinstance(thing, StructMeta):
             return super().reducer_override(thing)
         cls: Any = thing

@@ -3,11 +3,10 @@
 import ast
 import contextlib
 import importlib.util
-import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from importlib.machinery import ModuleSpec
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 from routelab.compiled.places import is_installed
@@ -66,32 +65,21 @@ def imports_of(name: str, module: Module) -> Iterator[str]:
             yield from (".".join([*base, alias.name]) for alias in node.names)
 
 
-def other_inputs(modules: Mapping[str, Module], folders: Iterable[Path]) -> Iterator[Path]:
-    """What else may shape a run: files that the code spells out, as in `np.load("q.npy")`, and
-    libraries that are not installed, and so change with no new version."""
-    folders = list(folders)
-    for name, module in modules.items():
-        for node in _nodes(module):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                yield from files_called(node.value, [Path(module.path).parent, *folders])
-        for library in {wanted.partition(".")[0] for wanted in imports_of(name, module)}:
-            spec = None if library in (*modules, "routelab") else _spec_of(library)
-            if spec and spec.has_location and not is_installed(origin := str(spec.origin)):
-                is_package = spec.submodule_search_locations is not None
-                yield from Path(origin).parent.rglob("*.py") if is_package else [Path(origin)]
+def texts_of(module: Module) -> Iterator[str]:
+    """Every text that it spells out."""
+    for node in _nodes(module):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
 
 
-def texts_in(value: object) -> Iterator[str]:
-    """Each text or path in a class's parameters, however deep in lists and tables."""
-    if isinstance(value, str | PurePath):
-        yield str(value)
-    elif isinstance(value, Mapping | list | tuple | set):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from texts_in(each)
-
-
-def files_called(text: str, folders: Iterable[Path]) -> list[Path]:
-    return [folder / text for folder in folders if os.path.isfile(folder / text)]  # noqa: PTH113
+def loose_libraries(modules: Mapping[str, Module]) -> Iterator[Path]:
+    """The files of imported libraries that are not installed, and so change with no new version."""
+    imported = (wanted for name, module in modules.items() for wanted in imports_of(name, module))
+    for library in {wanted.partition(".")[0] for wanted in imported} - {*modules, "routelab"}:
+        spec = _spec_of(library)
+        if spec and spec.has_location and not is_installed(origin := str(spec.origin)):
+            is_package = spec.submodule_search_locations is not None
+            yield from Path(origin).parent.rglob("*.py") if is_package else [Path(origin)]
 
 
 def is_taken(name: str) -> bool:

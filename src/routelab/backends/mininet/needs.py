@@ -58,7 +58,8 @@ def _has_qdisc(name: str) -> bool:
 
 @functools.cache
 def uses_netem() -> bool:
-    return os.environ.get("ROUTELAB_NETEM") != "0" and _has_qdisc("netem")
+    is_wanted = os.environ.get("ROUTELAB_NETEM") != "0"
+    return is_wanted and sys.platform == "linux" and _has_qdisc("netem")
 
 
 def needs() -> list[Need]:
