@@ -119,7 +119,7 @@ def test_a_run_on_a_stalled_machine_is_invalid(tmp_path):
     with launch(tmp_path, duration="2s") as run:
         wait_for((tmp_path / "started").exists)
         processes = processes_in(tmp_path).items()
-        (worker,) = (n for n, line in processes if re.match(r"[^\0]*\0-c\0.*study.worker", line))
+        (worker,) = (n for n, line in processes if re.match(r"[^\0]*\0-c\0.*workers.worker", line))
         os.kill(worker, signal.SIGSTOP)
         time.sleep(0.4)
         os.kill(worker, signal.SIGCONT)

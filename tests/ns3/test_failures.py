@@ -23,7 +23,7 @@ def test_a_run_that_aborts_or_stalls_is_named(tmp_path, monkeypatch, sign, messa
             for thread in Path("/proc/self/task").iterdir():
                 with contextlib.suppress(OSError):  # it may have ended since
                     for child in (thread / "children").read_text().split():
-                        if b"routelab.study.worker" in Path(f"/proc/{child}/cmdline").read_bytes():
+                        if b"workers.worker" in Path(f"/proc/{child}/cmdline").read_bytes():
                             os.kill(int(child), sign)
 
     with pytest.raises(RunError, match=f"run no-sorting-ns3-1 failed: .*{message}"):

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from routelab.workers import launching
+
 COMMAND = [sys.executable, "-m", "routelab"]
 SHORT = ["cpn-disturbance", "--set", "duration=8s", "--set", "events.0.at=4s", "--seeds", "2"]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
@@ -100,6 +102,7 @@ def is_running(pid):
 def long_study(tmp_path):
     """A study that has stored one run and has many to go, with its workers' process ids."""
     arguments = ["run", "cpn-disturbance", "--jobs", "2", "--out", "out", "--no-report"]
+    arguments += ["--set", "duration=300s", "--seeds", "10"]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*COMMAND, *arguments], cwd=tmp_path, **pipes) as study:
         wait_for(lambda: list(tmp_path.glob("out/runs/*.zip")))
@@ -118,7 +121,7 @@ def test_ctrl_c_stops_cleanly_and_the_same_command_does_the_rest(long_study, rou
     assert not any(map(is_running, workers))
     assert "not finished" in routelab("report", "out", status=2)
     assert "already done" in routelab(*arguments)
-    assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) == 40
+    assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) == 20
 
 
 @linux_only
@@ -126,7 +129,7 @@ def test_the_run_of_a_worker_that_is_killed_is_done_again(long_study, tmp_path):
     study, workers, _ = long_study
     os.kill(workers[0], signal.SIGKILL)
     assert (study.communicate(timeout=120)[1], study.returncode) == ("", 0)
-    assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) == 40
+    assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) == 20
 
 
 @linux_only
@@ -134,3 +137,19 @@ def test_workers_end_when_the_study_is_killed(long_study):
     study, workers, _ = long_study
     study.kill()
     assert wait_for(lambda: not any(map(is_running, workers)))
+
+
+def test_a_worker_imports_neither_scenarios_nor_the_store():
+    heavy = "{'routelab.scenarios', 'routelab.store', 'routelab.theory', 'pandas'}"
+    check = f"import sys, routelab.workers.worker; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_the_worker_with_a_head_start_is_used_or_else_ended():
+    with launching.head_start():
+        (unused,) = launching._spares
+    with launching.head_start():
+        (spare,) = launching._spares
+        assert launching.launch() is spare
+    assert (unused.poll() is None, spare.poll() is None) == (False, True)
+    launching.end(spare)

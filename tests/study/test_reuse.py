@@ -14,7 +14,7 @@ import routelab
 from routelab import FailedRunsError, Flow, InputError, Results, RunError, Study, load_scenario
 from routelab.control import Controller, Parameters
 from routelab.store import keys
-from routelab.study.worker import perform
+from routelab.workers.worker import perform
 
 
 @pytest.fixture
@@ -246,7 +246,7 @@ def test_a_run_whose_client_command_failed_is_not_reused(project, monkeypatch, s
         readings.flows["client_status"] = np.array([status])
         return readings
 
-    monkeypatch.setattr("routelab.study.pool.perform", with_a_client)
+    monkeypatch.setattr("routelab.workers.pool.perform", with_a_client)
     assert len(project.run(seeds=1, baseline=False).summary) == 1
     assert Study(project.scenario, out=project.out).forecast().already_done == kept
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from support import assert_same_tables, cbr, network, two_ways
@@ -186,3 +187,11 @@ def test_without_ns3_one_message_says_what_to_do(tmp_path, monkeypatch):
         monkeypatch.setattr(platform, "machine", lambda machine=machine: machine)
         with pytest.raises(InputError, match=message):
             run(small(), tmp_path, backend="ns3")
+
+
+def test_start_takes_a_seed_by_its_value():
+    scenario = routelab.load_scenario("cpn-sorting", settings={"duration": "2s"})
+    runs = (routelab.start(scenario, seed=seed).finish() for seed in (3, np.int64(3)))
+    assert len({run.summary["delay_mean_ms"][0] for run in runs}) == 1
+    with pytest.raises(InputError, match="whole number"):
+        routelab.start(scenario, seed=1.5)

@@ -30,7 +30,7 @@ class Backend(abc.ABC):
     is_real_time: ClassVar[bool] = False
     """If so, its runs go one at a time, each in a new process, while no other run does."""
     hops_a_second: ClassVar[float]
-    """Under OSPF, roughly. It only shapes the estimate of a study's time."""
+    """Under OSPF, roughly, for the estimate of a study. One that keeps real time has none."""
 
     @abc.abstractmethod
     def run_class(self) -> type[Run]:

@@ -1,5 +1,6 @@
 """The `routelab` command. Each command imports what it needs, so that `--help` is instant."""
 
+import gc
 import sys
 
 import typer
@@ -48,3 +49,5 @@ def main() -> None:
             raise
         print(f"error: {error.filename}: {error.strerror}. Check that path.", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python would search all that was imported for garbage before it ends

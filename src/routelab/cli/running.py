@@ -1,14 +1,16 @@
 """`routelab run`."""
 
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from routelab.cli.testbed import say
 from routelab.cli.waiting import progress, stoppable
+from routelab.imports import no_garbage_collection
 
 if TYPE_CHECKING:
     from routelab.store import Results, RunRecord
@@ -30,6 +32,7 @@ On = Annotated[
 
 
 def run(
+    context: Context,
     scenario: Source,
     backend: Annotated[str, Option(metavar=NAMES, help="Where to run.")] = "sim",
     routing: Annotated[
@@ -68,9 +71,15 @@ def run(
     on: On = None,
 ) -> None:
     """Run a scenario over seeds, beside OSPF, and write its tables and report."""
-    from routelab.api import study_on
-    from routelab.scenarios import load_scenario
-    from routelab.scenarios.settings import parse_setting, parse_sweep
+    from routelab.workers.launching import head_start
+
+    if not (dry_run or plain_python or on or scheduler or backend == "mininet"):
+        context.with_resource(head_start())
+    with no_garbage_collection():
+        from routelab.api import study_on
+        from routelab.scenarios import load_scenario
+        from routelab.scenarios.settings import parse_setting, parse_sweep
+    gc.freeze()
 
     options = {"seeds": seeds, "first_seed": first_seed, "baseline": False if no_baseline else None}
     options |= {"save_state": save_state or None, "plain_python": plain_python or None}

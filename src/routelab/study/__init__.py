@@ -3,7 +3,8 @@
 from routelab.study.failures import FailedRunsError
 from routelab.study.forecast import Forecast
 from routelab.study.solving import flow_model, price_of_anarchy, solve
-from routelab.study.study import Study, start
+from routelab.study.starting import start
+from routelab.study.study import Study
 
 __all__ = [
     "FailedRunsError",

@@ -29,10 +29,10 @@ from routelab.runtime.readings import Readings
 from routelab.runtime.watchdog import stall_seconds
 from routelab.store import keys
 from routelab.study.parcel import Layout, check_unsent, extract
-from routelab.study.pool import Answers
-from routelab.study.watched import WatchedWorker
-from routelab.study.worker import Failure, Task
 from routelab.usercode import FileCode
+from routelab.workers.pool import Answers
+from routelab.workers.watched import WatchedWorker
+from routelab.workers.worker import Failure, Task
 
 CONNECT_SECONDS = 10
 FEWEST_WAITING = 64

@@ -6,7 +6,7 @@ from pathlib import Path
 from routelab.errors import ControllerError, RunError, counted
 from routelab.store import Results, RunRecord
 from routelab.store.files import FAILED_RUNS
-from routelab.study.worker import Failure
+from routelab.workers.worker import Failure
 
 MOST_CAUSES = 3
 

@@ -7,7 +7,7 @@ import tempfile
 
 from routelab.backends import backend_named
 from routelab.scenarios import Scenario
-from routelab.study.watched import python_command
+from routelab.workers.launching import python_command
 
 
 def open_shell(scenario: Scenario) -> int:

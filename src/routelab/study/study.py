@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from routelab.backends import backend_named
-from routelab.errors import InputError, RunError, suggestion
+from routelab.errors import InputError, RunError
+from routelab.imports import no_garbage_collection
 from routelab.runtime.plan import StackPlan
 from routelab.runtime.readings import Readings
-from routelab.runtime.run import Run
-from routelab.scenarios import Entry, Scenario, load_scenario
+from routelab.scenarios import Entry, Scenario
 from routelab.scenarios.sweeps import describe
 from routelab.store import Manifest, ResultFolder, Results, RunRecord, file_name_for, keys
 from routelab.study.cluster import Cluster
@@ -24,8 +24,9 @@ from routelab.study.edits import WatchedFiles
 from routelab.study.failures import error_of
 from routelab.study.forecast import Forecast, forecast
 from routelab.study.parcel import Layout
-from routelab.study.pool import Answers, in_this_process, in_workers
-from routelab.study.worker import Failure, Task
+from routelab.study.starting import up_to_date
+from routelab.workers.pool import Answers, in_this_process, in_workers
+from routelab.workers.worker import Failure, Task
 
 DEFAULT_PARENT = Path("results")
 
@@ -59,7 +60,7 @@ class Study:
         Only studies with the same `salt` share runs of commands that name no `files`.
         """
         backends = list(dict.fromkeys([backend] if isinstance(backend, str) else backend))
-        scenario = _up_to_date(scenario)
+        scenario = up_to_date(scenario)
         if not backends:
             raise InputError("backend: the list is empty. Name one, such as sim.")
         if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
@@ -119,11 +120,7 @@ class Study:
             def while_workers_start() -> None:  # they take a moment: time for slow imports
                 if on_start:
                     on_start(self.forecast())
-                importlib.import_module("pandas")
-                if report:
-                    from routelab.analysis.report import prepare
-
-                    prepare()
+                _import_for_results(report)
 
             self._do_runs(left, while_workers_start, on_progress or (lambda done: None))
             self.folder.assemble({key: each.cause for key, each in self.failures.items()})
@@ -307,28 +304,15 @@ class Study:
         return next(folder for folder in folders if folder.objection() is None)
 
 
-def _up_to_date(scenario: str | Path | Scenario) -> Scenario:
-    """A user's code may have been edited since a scenario was made."""
-    if isinstance(scenario, Scenario) and not scenario.has_own_code():
-        return scenario
-    return load_scenario(scenario)
+@no_garbage_collection()
+def _import_for_results(with_report: bool) -> None:
+    importlib.import_module("routelab.store.assembly")
+    if with_report:
+        from routelab.analysis.report import prepare
+
+        prepare()
 
 
 def _cores() -> int:
     allowed = getattr(os, "sched_getaffinity", None)  # a batch system may give us only some
     return len(allowed(0)) if allowed else os.cpu_count() or 1
-
-
-def start(scenario: str | Path | Scenario, label: str | None = None, seed: int = 1) -> Run:
-    """One run on the simulator, in this process, for you to `advance`. Nothing is stored.
-
-    `label` picks the entry, and without it the first is taken.
-    """
-    scenario = _up_to_date(scenario)
-    entries = {entry.label: entry for entry in scenario.entries()}
-    if label is not None and label not in entries:
-        raise InputError(f"there is no entry {label!r}. {suggestion(label, entries)}")
-    plan = scenario.plan()
-    sim = backend_named("sim")
-    sim.check(plan)
-    return sim.run_class()(plan, entries[label or next(iter(entries))].stack(plan), seed)

@@ -10,7 +10,7 @@ from routelab.scenarios import Scenario
 from routelab.store import RunRecord
 from routelab.study import Study
 from routelab.study.parcel import TREE, unpack, working_folder
-from routelab.study.worker import Failure
+from routelab.workers.worker import Failure
 
 
 def enter(parcel: bytes, folder: Path) -> Scenario:

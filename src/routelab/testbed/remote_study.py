@@ -15,11 +15,11 @@ from routelab.store import RunRecord, file_name_for, keys
 from routelab.study import Study
 from routelab.study.parcel import check_unsent, pack
 from routelab.study.study import OnProgress
-from routelab.study.worker import Failure
 from routelab.testbed.arrivals import Arrivals
 from routelab.testbed.host import SERVER, Host
 from routelab.testbed.messages import ConnectionLostError
 from routelab.testbed.ticket import Ticket
+from routelab.workers.worker import Failure
 
 if TYPE_CHECKING:
     from routelab.testbed.conversation import Conversation

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from routelab.backends.backend import Backend, Need
-from routelab.backends.mininet import limits, needs
+from routelab.backends.mininet import needs
 from routelab.errors import InputError
 from routelab.runtime.plan import Plan, StackPlan
 from routelab.runtime.run import Run
@@ -19,7 +19,6 @@ class Mininet(Backend):
     models = (*Backend.models, "tcp", "command")
     writes_captures = True
     is_real_time = True
-    hops_a_second = limits.HOPS_A_SECOND
 
     def run_class(self) -> type[Run]:
         from routelab.backends.mininet.run import MininetRun  # Linux only
@@ -39,10 +38,14 @@ class Mininet(Backend):
         return needs.isolation()
 
     def check(self, plan: Plan) -> None:
+        from routelab.backends.mininet import limits  # slow to import
+
         super().check(plan)
         if sys.platform == "linux":  # elsewhere `version` has more to say
             limits.check_plan(plan)
 
     def check_stacks(self, plan: Plan, stacks: Iterable[StackPlan]) -> None:
+        from routelab.backends.mininet import limits
+
         for stack in stacks:
             limits.check_stack(plan, stack)

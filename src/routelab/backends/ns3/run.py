@@ -11,7 +11,6 @@ from routelab.runtime.plan import LinkState, Plan, StackPlan
 from routelab.runtime.port import PRIORITY_QUEUE_PACKETS
 from routelab.runtime.readings import Readings
 from routelab.runtime.run import Run
-from routelab.store import file_name_for
 
 NOTICES_BETWEEN_PROGRESS = 2**14
 LARGEST_QUEUE = 2**31
@@ -93,6 +92,8 @@ class Ns3Run(Run):
 
     def _capture(self, folder: Path) -> None:
         import resource  # not on Windows
+
+        from routelab.store import file_name_for  # slow to import
 
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from routelab.runtime.plan import StackPlan
 from routelab.runtime.watchdog import Stalled, stall_seconds
-from routelab.study.watched import WatchedWorker
-from routelab.study.worker import Answer, Failure, Task, perform
+from routelab.workers.watched import WatchedWorker
+from routelab.workers.worker import Answer, Failure, Task, perform
 
 Answers = Iterator[tuple[int, Answer]]
 """A task's position and what its worker said, until every task has ended."""
@@ -34,6 +34,7 @@ def in_workers(tasks: Iterable[Task], count: int, prefix: Sequence[str] = ()) ->
 
     def serve(worker: WatchedWorker) -> None:
         try:
+            worker.wait_until_ready()  # or it would keep a task from one that is
             for position, task in iter(waiting.get, None):
                 outcome = worker.perform(task, lambda share: said.put((position, share)))  # noqa: B023
                 said.put((position, outcome))

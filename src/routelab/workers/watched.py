@@ -1,42 +1,35 @@
-"""A worker process under watch, which is replaced if it dies or its run hangs.
-
-The workers are fresh interpreters, as on Windows. Unlike `multiprocessing`, they do not import
-the user's script again, and the death of one is known as the failure of one task.
-"""
+"""A worker process under watch, which is replaced if it dies or its run hangs."""
 
 import contextlib
-import os
+import io
 import pickle
 import queue
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from subprocess import PIPE
+from typing import cast
 
 from routelab.runtime.readings import Readings
-from routelab.study.worker import BEING_BUILT, Answer, Failure, patience
+from routelab.workers import launching
+from routelab.workers.worker import BEING_BUILT, Answer, Failure, patience
 
 ATTEMPTS = 2
 """A process may be killed through no fault of its run, so that gets another go."""
-
-
-def python_command(module: str, arguments: str = "") -> list[str]:
-    """Calls a module's `main` in a new interpreter that finds modules exactly where we do."""
-    start = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import main; main({arguments})"
-    return [sys.executable, "-c", start, *map(os.path.abspath, sys.path)]
 
 
 class WatchedWorker:
     """Its process starts at once. `prefix` is the command that it runs under."""
 
     def __init__(self, limit: int, prefix: Sequence[str] = ()) -> None:
-        self._limit = limit
-        self._command = [*prefix, *python_command("routelab.study.worker", str(limit))]
+        self._limit, self._prefix = limit, prefix
         self._is_stopped, self._lock = False, threading.Lock()
-        self._process = self._start()
+        self._process = launching.launch(prefix)
+
+    def wait_until_ready(self) -> None:
+        """Or until its process has ended."""
+        cast(io.BufferedReader, self._process.stdout).peek()
 
     def perform(self, task: bytes, tell_progress: Callable[[float], None]) -> Readings | Failure:
         """`task` is a pickled `Task`."""
@@ -46,7 +39,7 @@ class WatchedWorker:
                     break
                 if self._process.poll() is not None:
                     self.close()
-                    self._process = self._start()
+                    self._process = launching.launch(self._prefix)
             if (outcome := self._attempt(task, tell_progress)) is not None:
                 return outcome
         return Failure(_how_it_ended(self._process.wait()))
@@ -58,13 +51,7 @@ class WatchedWorker:
             self._process.kill()
 
     def close(self) -> None:
-        self._process.kill()
-        with contextlib.suppress(OSError), self._process:  # closes its pipes and waits for it
-            pass
-
-    def _start(self) -> "subprocess.Popen[bytes]":
-        # In a session of its own, so that Ctrl-C reaches only the study.
-        return subprocess.Popen(self._command, stdin=PIPE, stdout=PIPE, start_new_session=True)
+        launching.end(self._process)
 
     def _attempt(
         self, task: bytes, tell_progress: Callable[[float], None]
@@ -82,7 +69,7 @@ class WatchedWorker:
             if not isinstance(answer, float):
                 return answer
             watch.hear(answer)
-            tell_progress(answer)
+            tell_progress(max(0.0, answer))
         self._process.kill()
         talk.join()
         self._process.wait()
@@ -93,6 +80,7 @@ class WatchedWorker:
         assert process.stdin is not None
         assert process.stdout is not None
         try:
+            pickle.dump(self._limit, process.stdin)
             process.stdin.write(task)
             process.stdin.flush()
             while isinstance(answer := pickle.load(process.stdout), float):

@@ -4,6 +4,8 @@ A compiled loop cannot be interrupted, so runs happen here, where the study can 
 """
 
 import contextlib
+import gc
+import importlib
 import os
 import pickle
 import shutil
@@ -17,6 +19,7 @@ from typing import Self
 
 from routelab.backends import BACKENDS
 from routelab.errors import ControllerError, InputError, RunError
+from routelab.imports import no_garbage_collection
 from routelab.runtime.plan import Plan, StackPlan
 from routelab.runtime.readings import Readings
 from routelab.usercode.seeding import seeded_libraries
@@ -82,12 +85,22 @@ def _no_debugger(*arguments: object, **keywords: object) -> None:
     raise RuntimeError("a debugger cannot reach a worker. Use --jobs 1, on sim or ns3")
 
 
-def main(stall_seconds: int) -> None:
+def _warm_up() -> None:
+    """Import what every run needs, and spare the garbage collector from ever looking at it."""
+    with no_garbage_collection():
+        for module in ("routelab.compiled.toolchain", "routelab.controllers"):
+            importlib.import_module(module)
+        gc.freeze()
+
+
+def main() -> None:
+    """It says `BEING_BUILT` once it is ready. Each task comes after its limit for a stall."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the study hears Ctrl-C, and ends its workers
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a controller may print
     sys.stdout = sys.stderr  # which keeps no lines back, to be lost when the worker is ended
     sys.breakpointhook = _no_debugger
+    stall_seconds = 0
 
     def answer(message: Answer) -> None:
         wait = patience(stall_seconds, message) if isinstance(message, float) else 0
@@ -98,8 +111,11 @@ def main(stall_seconds: int) -> None:
         except OSError:  # the study is gone
             os._exit(1)
 
+    _warm_up()
+    answer(BEING_BUILT)
     while True:
         try:
+            stall_seconds = pickle.load(sys.stdin.buffer)
             task = pickle.load(sys.stdin.buffer)
         except (EOFError, pickle.UnpicklingError):
             return
