@@ -22,7 +22,8 @@ _STEPPED = {"interpolate": "step-after", "clip": True}
 
 def delay_chart(findings: Findings) -> Chart | None:
     steps = findings.over_time
-    weighted = steps.assign(total=steps["least_delay_ms"] * steps["delivered"])
+    known = steps["delivered"].where(steps["least_delay_ms"].notna())
+    weighted = steps.assign(total=steps["least_delay_ms"] * known, delivered=known)
     sums = weighted.groupby(["start_s", "end_s"], as_index=False)[["total", "delivered"]].sum()
     least = sums[["start_s", "end_s"]].assign(mean=ratio(sums["total"], sums["delivered"]))
     titles = "Delay over time", DELAY_TITLE
