@@ -96,11 +96,10 @@ class RouteMap:
             "encoding": {"tooltip": vega.tooltip(name="Router")},
         }
         text = {"type": "text", "dy": -NAME_SIZE, "fontSize": NAME_SIZE, "limit": 120, "clip": True}
-        halo = {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "aria": False}
         names = {
             "data": vega.data(self._legible(routers)),
             "encoding": {"text": {"field": "name"}},
-            "layer": [{"mark": text | halo}, {"mark": text}],
+            "layer": [{"mark": text | vega.HALO}, {"mark": text}],
         }
         return {
             "width": width,

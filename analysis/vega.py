@@ -36,6 +36,8 @@ ZOOM = {
 }
 ONLY_ON_SCREEN = {"filter": "is_on_screen"}
 NAME_ENTRY = {"calculate": "labels[datum.entry]", "as": "label"}
+HALO = {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "aria": False}
+"""For a copy of some text, beneath it, so that it can be read over lines."""
 _TEXT = {"labelFontSize": FONT_SIZE, "titleFontSize": FONT_SIZE, "titleFontWeight": "normal"}
 _LINES = {"gridColor": "#e8e8e8", "domainColor": "#777777", "tickColor": "#777777"}
 _EDGE = {"stroke": "white", "strokeWidth": 0.6}  # so that a marker stands out from a rough line

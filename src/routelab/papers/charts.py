@@ -58,12 +58,13 @@ def dots_chart(title: str, rows: pd.DataFrame, lines: vega.Lines, name: str, x: 
     points = rows[[name, x["field"]]].assign(entry=vega.entry_numbers(lines, rows["label"]))
     names: Sequence[str] = rows[name].unique().tolist()
     axis = {"grid": True, "tickBand": "extent", "ticks": False, "labelPadding": 6}
+    scale = x.get("scale", {}) | {"padding": 8, "nice": False}
 
     def draw(width: int) -> Spec:
         looks = vega.by_entry(lines, points["entry"], width, has_lines=False)
         dots = vega.encoded(
             vega.entry_markers(looks, size=40),
-            x=x | {"scale": x.get("scale", {}) | {"padding": 8, "nice": False}},
+            x=x | {"scale": scale, "axis": {"tickCount": max(4, width // 80)}},
             y={"field": name, "type": "nominal", "title": None, "axis": axis}
             | {"scale": {"type": "band", "domain": names, "padding": 0}},
             yOffset={"field": "entry", "scale": {"paddingOuter": 0.6}},

@@ -58,17 +58,10 @@ def _totals_table(claims: pd.DataFrame) -> Table:
 
 
 def _studies_table(results: Mapping[str, Studies]) -> Table:
-    rows = [
-        (
-            paper,
-            name,
-            ", ".join(runs["label"].unique()),
-            each.scenario.duration,
-            runs["seed"].nunique(),
-        )
-        for paper, studies in results.items()
-        for name, each in studies.items()
-        for runs in [each.summary]
-    ]
+    rows = []
+    for paper, studies in results.items():
+        for name, study in studies.items():
+            entries, seeds = study.summary["label"].unique(), study.summary["seed"].nunique()
+            rows.append((paper, name, ", ".join(entries), study.scenario.duration, seeds))
     frame = pd.DataFrame(rows, columns=["Paper", "Study", "Entries", "Length", "Seeds"])
     return Table.of("The studies", frame)

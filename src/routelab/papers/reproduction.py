@@ -60,8 +60,9 @@ class Reproduction:
         rerun: bool = False,
     ) -> None:
         names = [papers] if isinstance(papers, str) else [*papers] or [*PAPERS]
-        for name in (name for name in names if name not in PAPERS):
-            raise InputError(f"there is no paper {name!r}. {suggestion(name, PAPERS)}")
+        for name in names:
+            if name not in PAPERS:
+                raise InputError(f"there is no paper {name!r}. {suggestion(name, PAPERS)}")
         self.quick = quick
         self.folder = Path(out or DEFAULT_PARENT / ("papers-quick" if quick else "papers"))
         self._check_folder()
@@ -114,14 +115,13 @@ def write_findings(folder: Path, results: dict[str, dict[str, Results]], quick: 
         claims["remarks"] = f"{SHORTENED} " + claims["remarks"]
     Table.of("The papers' claims", claims).save(folder / CLAIMS)
 
-    found = Reproduced(
-        folder, claims, {}, {}, {x: y for z in results.values() for x, y in z.items()}
-    )
+    found = Reproduced(folder, claims, charts={}, tables={}, studies={})
     for name, own in exhibits.items():
         charts = {x.name: x.part for x in own if isinstance(x.part, Chart)}
         tables = {x.name: x.part for x in own if isinstance(x.part, Table)}
         tables["claims"] = _short_table(claims[claims["paper"] == name])
         write_files(folder / name, charts, tables)
+        found.studies.update(results[name])
         found.charts.update({f"{name}/{x}": chart for x, chart in charts.items()})
         found.tables.update({f"{name}/{x}": table for x, table in tables.items()})
     return found

@@ -99,9 +99,12 @@ def _under_load(found: Evidence) -> Iterator[Exhibit]:
 def _adapting(found: Evidence) -> Exhibit:
     rows = found.changes[found.changes["time_s"] < found.changes["time_s"].max()]
     rows = rows.assign(label=rows["change"], percent=100 * rows["delivered"] / rows["sent"])
-    axes = field("time_s", "Time (s)"), field("percent", "Delivered (%)", scale={"zero": False})
+    x = field("time_s", "Time of sending (s)")
+    y = field("percent", "Delivered (%)", scale={"zero": False, "padding": 8, "nice": False})
+    title = "Ants through four changes"
     return Exhibit(
         "adapting",
-        lines_chart("Ants through four changes", rows, _lines(rows), *axes, event_at=CHANGE_S),
-        "With packets, on three parallel paths, over all runs. Each starts at the upright line.",
+        lines_chart(title, rows, _lines(rows), x, y, event_at=CHANGE_S, interpolate="step-after"),
+        "With packets, on three parallel paths, over all runs. Each starts at the upright line. "
+        "The packets that a failure catches on their way were sent just before it.",
     )

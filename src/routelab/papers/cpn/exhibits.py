@@ -37,9 +37,8 @@ def exhibits(found: Evidence, studies: Studies) -> Iterator[Exhibit]:
     labels = found.runs["label"].unique().tolist()
     shares = [label for label in labels if label != NO_SORTING]
     lines = vega.Lines(shares, OSPF)
-    means = found.clients.groupby(["client", "label"], as_index=False, sort=False)[
-        ["ping_ms"]
-    ].mean()
+    by_client = found.clients.groupby(["client", "label"], as_index=False, sort=False)
+    means = by_client[["ping_ms"]].mean()
     pings = found.pings
     first_run = pings[pings["seed"] == pings["seed"].min()]
     sorting = vega.Lines([TEN, NO_SORTING])
@@ -78,9 +77,8 @@ def exhibits(found: Evidence, studies: Studies) -> Iterator[Exhibit]:
         f"Means over all runs, in steps of {STEP_S} s.",
     )
     yield Exhibit("learning", _learning_table(found), "Over all clients and runs.")
-    by_client = means.pivot(index="client", columns="label", values="ping_ms")[labels]
-    table = by_client.reset_index().rename(columns={"client": "Client"})
-    columns = [text("Client", "Client"), *(Column(x, x, "{:.2f}".format) for x in labels)]
+    table = means.pivot(index="client", columns="label", values="ping_ms")[labels].reset_index()
+    columns = [text("Client", "client"), *(Column(x, x, "{:.2f}".format) for x in labels)]
     yield Exhibit("pings", Table("Each client's mean ping (ms)", table, columns), "Over all runs.")
     yield from _disturbance(found, studies)
 
@@ -174,6 +172,7 @@ def _map(scenario: Scenario) -> Chart:
             dot | {"size": 90, "color": COLOURS[1]},
             {"shape": {"field": "shape", "scale": None}},
         ),
+        (hosts, name | vega.HALO, {"text": {"field": "name"}}),
         (hosts, name, {"text": {"field": "name"}}),
     ]
 

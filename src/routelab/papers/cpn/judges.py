@@ -77,9 +77,14 @@ def finds_at_one_percent(found: Evidence) -> Outcome:
 
 
 def more_probes_sooner(found: Evidence) -> Outcome:
-    clients = found.clients.assign(found_s=found.clients["found_s"].clip(upper=found.duration_s))
-    runs = clients.groupby(["label", "seed"], as_index=False)[["found_s"]].median()
-    return _falls_with_more_probes(runs, "found_s", "s")
+    def outcome(flows: pd.DataFrame) -> Outcome:
+        flows = flows.assign(found_s=flows["found_s"].clip(upper=found.duration_s))
+        runs = flows.groupby(["label", "seed"], as_index=False)[["found_s"]].median()
+        return _falls_with_more_probes(runs, "found_s", "s")
+
+    verdict, measured = outcome(found.clients)
+    way_back = outcome(found.replies).measured
+    return Outcome(verdict, f"{measured}. On the way back, which is not judged: {way_back}")
 
 
 def finds_soon(found: Evidence, within_s: float, most: float) -> Outcome:
@@ -106,7 +111,8 @@ def finds_new_optimum(found: Evidence, most: float) -> Outcome:
 def repeats_agree(found: Evidence, within: float) -> Outcome:
     pings = found.runs.groupby("label")["ping_ms"]
     spread = (pings.std() / pings.mean())[[*SHARES]]
-    return Outcome(by_conditions(*spread < within), _at_each_share(spread))
+    measured = f"a standard deviation of {_at_each_share(spread)}"
+    return Outcome(by_conditions(*spread < within), measured)
 
 
 def header_costs_little(found: Evidence, last_s: float, within: float, most: float) -> Outcome:
@@ -134,7 +140,8 @@ def _by_client(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _at_each_share(values: "pd.Series[float]") -> str:
-    return ", ".join(f"{share(values[label])} with {name}" for label, name in SHARES.items())
+    each = (f"{share(values[label])} with {name}" for label, name in SHARES.items())
+    return f"{', '.join(each)} smart packets"
 
 
 def _both_ways(clients: Outcome, replies: Outcome) -> Outcome:

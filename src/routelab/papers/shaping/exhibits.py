@@ -9,7 +9,7 @@ from routelab.analysis import Chart, Table
 from routelab.analysis.findings import Findings
 from routelab.analysis.shaping_charts import ShapingCharts
 from routelab.analysis.table import Column, text
-from routelab.analysis.wording import percent
+from routelab.analysis.wording import moment, percent
 from routelab.papers.paper import Exhibit, Studies
 from routelab.papers.shaping.experiments import (
     ABLATION,
@@ -20,6 +20,7 @@ from routelab.papers.shaping.experiments import (
     Evidence,
 )
 from routelab.papers.verdicts import share
+from routelab.units import SECOND
 
 MARKS = "NR-drop is the share of acknowledgements that were marked, which is more than is lost."
 
@@ -38,13 +39,14 @@ def exhibits(found: Evidence, studies: Studies) -> Iterator[Exhibit]:
         _of_first_port(shorter.plane(), RL),
         "The 20 states, with the best rate in each as a share of the port's. The geometry is ours.",
     )
-    yield Exhibit("figure-4", _of_first_port(panels, RL), f"Without PCA, in the first run. {MARKS}")
-    yield Exhibit("figure-5", _of_first_port(panels, RL_PCA), "With PCA, in the first run.")
+    yield Exhibit(
+        "figure-4", _of_first_port(panels, RL), f"In the first run; rl has no PCA. {MARKS}"
+    )
+    yield Exhibit("figure-5", _of_first_port(panels, RL_PCA), "In the first run; rl-pca has PCA.")
     yield Exhibit(
         "full-length",
         _of_first_port(long.panels(), RL_PCA, ", in the long run"),
-        f"With PCA, in the one long run, of {studies[FULL_LENGTH].scenario.duration} in cycles of "
-        "10 ms.",
+        f"With PCA, in the one long run: {moment(long.plan.duration / SECOND)} in cycles of 10 ms.",
     )
     yield Exhibit(
         "components",
