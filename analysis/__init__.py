@@ -7,16 +7,12 @@ from routelab.analysis.cost_regions import cost_regions_chart
 from routelab.analysis.exporting import charts_of, export, tables_of
 from routelab.analysis.measures import measure_flows, measure_over_time, measure_periods
 from routelab.analysis.menus import Menu
+from routelab.analysis.pooling import compare_over_networks
 from routelab.analysis.reaction import reaction_times
 from routelab.analysis.report import write_report
 from routelab.analysis.settling import settling_times
 from routelab.analysis.shaping import measure_shaping
-from routelab.analysis.sweeps import (
-    compare_over_networks,
-    compare_sweep,
-    judge_sweep,
-    measure_sweep,
-)
+from routelab.analysis.sweeps import compare_sweep, judge_sweep, measure_sweep
 from routelab.analysis.table import Table
 from routelab.analysis.verdict import verdict_text
 from routelab.analysis.yardsticks import measure_yardsticks

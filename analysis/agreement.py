@@ -63,8 +63,10 @@ def _difference(values: np.ndarray, tolerance: float) -> tuple[object, ...]:
     size = mean_against or mean or 1
     gap = estimate(100 * (values[:, 0] - values[:, 1])[None] / size, scale=100)
     difference, low, high = gap.mean[0], gap.low[0], gap.high[0]
-    finding = WITHIN_CHANCE if low <= tolerance and high >= -tolerance else DIFFERS
-    finding = CLOSE if abs(difference) <= tolerance else finding
+    if abs(difference) <= tolerance:
+        finding = CLOSE
+    else:
+        finding = WITHIN_CHANCE if low <= tolerance and high >= -tolerance else DIFFERS
     return len(values), mean, mean_against, difference, low, high, finding
 
 
@@ -111,9 +113,13 @@ def _on_numbers(other: Findings, first: Findings, compared: pd.DataFrame) -> str
         (WITHIN_CHANCE, "agree only within chance on"),
     ):
         rows: Iterator[Row] = own[own["finding"] == finding].itertuples()
-        if names := [f"{MEASURES[row.measure].title.lower()} under {row.label}" for row in rows]:
+        if names := [f"{_in_a_sentence(row.measure)} under {row.label}" for row in rows]:
             return f"{both} {wording}: {listed(names, MOST_NAMED)}."
     return f"{both} are close on every measure."
+
+
+def _in_a_sentence(measure: str) -> str:
+    return MEASURES[measure].title.partition(" (")[0].lower()
 
 
 def _on_verdicts(other: Findings, first: Findings) -> str:
@@ -122,6 +128,8 @@ def _on_verdicts(other: Findings, first: Findings) -> str:
     ours, theirs = (judge(each.compared).fillna("") for each in (other, first))
     pairs = ours.merge(theirs, on=["period", "label", "against"])
     pairs = pairs[pairs["period"] == WHOLE_RUN]
+    if pairs.empty:
+        return ""
     apart = pairs.query("outcome_x != outcome_y or winner_x != winner_y")
     if apart.empty:
         return "They reach the same verdict on the whole run."

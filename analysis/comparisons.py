@@ -4,7 +4,7 @@ Nothing is ever pooled or compared across backends.
 """
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from routelab.analysis.measures import measure_periods
-from routelab.analysis.statistics import ALPHA, estimate, holm
+from routelab.analysis.statistics import ALPHA, Estimate, estimate, holm
 from routelab.analysis.sums import Array, ratio
 from routelab.store import Results
 
@@ -30,6 +30,8 @@ FEWEST_SEEDS_ALIKE = 3
 
 Row = Any
 """A row of a frame, from `itertuples`."""
+Pair = dict[str, Row]
+"""The comparisons of two entries in one period, by measure."""
 
 
 class Finding(StrEnum):
@@ -76,6 +78,7 @@ def compare(measured: pd.DataFrame) -> pd.DataFrame:
 
 
 def _compare(backend: str, measured: pd.DataFrame) -> pd.DataFrame:
+    # `values` is by period, entry, seed and column, so that a pair's seeds line up.
     codes, (periods, labels, seeds) = zip(
         *(pd.factorize(measured[key]) for key in ("period", "label", "seed")), strict=True
     )
@@ -83,11 +86,12 @@ def _compare(backend: str, measured: pd.DataFrame) -> pd.DataFrame:
     columns = [*MEASURES, "data_kbps", "lost_percent", "length_ms"]
     values = np.full((len(periods), len(labels), len(seeds), len(columns)), np.nan)
     values[codes] = measured.reindex(columns=columns).to_numpy()
+
+    # From here on, each array has a row for each period, pair and measure.
     pairs = list(itertools.combinations(range(len(labels)), 2))
     cases = itertools.product(range(len(periods)), pairs, range(len(MEASURES)))
     rows = [(period, *pair, measure) for period, pair, measure in cases]
     period, first, second, measure = np.array(rows, np.int64).reshape(-1, 4).T
-
     ours, theirs = values[period, first, :, measure], values[period, second, :, measure]
     is_unpaired = np.isnan(ours - theirs)
     mean, mean_against = (
@@ -95,6 +99,7 @@ def _compare(backend: str, measured: pd.DataFrame) -> pd.DataFrame:
     )
     size = (mean + mean_against) / 2
     difference = estimate(ours - theirs, scale=size)
+
     names = np.array(MEASURES)[measure]
     over_seeds = ratio(np.nansum(values, axis=2), np.isfinite(values).sum(axis=2))
     one, other = (
@@ -102,9 +107,6 @@ def _compare(backend: str, measured: pd.DataFrame) -> pd.DataFrame:
     )
     margin = NEGLIGIBLE_SHARE * np.where(names == OVERHEAD, (one + other)["data_kbps"] / 2, size)
     margin = np.where(names == DELIVERY, _delivery_margin(one, other), margin)
-    p_holm = holm(difference.p_value)
-    is_enough = (difference.seeds >= FEWEST_SEEDS_ALIKE) | (difference.mean == 0)
-    is_real = (difference.is_constant & is_enough) | (p_holm < ALPHA)
     return pd.DataFrame(
         {
             "backend": backend,
@@ -112,19 +114,29 @@ def _compare(backend: str, measured: pd.DataFrame) -> pd.DataFrame:
             "label": labels.take(first),
             "against": labels.take(second),
             "measure": names,
-            "seeds": difference.seeds,
             "mean": mean,
             "mean_against": mean_against,
-            "difference": difference.mean,
-            "low": difference.low,
-            "high": difference.high,
-            "p_value": difference.p_value,
-            "p_holm": p_holm,
-            "is_constant": difference.is_constant,
-            "margin": margin,
-            "finding": _findings(difference.seeds, difference.mean, is_real, margin),
+            **tested(difference, margin),
         }
     )
+
+
+def tested(difference: Estimate, margin: Array) -> dict[str, Array]:
+    """The columns that say what was found. Holm's correction is over all of these differences."""
+    p_holm = holm(difference.p_value)
+    is_enough = (difference.seeds >= FEWEST_SEEDS_ALIKE) | (difference.mean == 0)
+    is_real = (difference.is_constant & is_enough) | (p_holm < ALPHA)
+    return {
+        "seeds": difference.seeds,
+        "difference": difference.mean,
+        "low": difference.low,
+        "high": difference.high,
+        "p_value": difference.p_value,
+        "p_holm": p_holm,
+        "is_constant": difference.is_constant,
+        "margin": margin,
+        "finding": _findings(difference.seeds, difference.mean, is_real, margin),
+    }
 
 
 def _delivery_margin(one: pd.DataFrame, other: pd.DataFrame) -> Array:
@@ -150,7 +162,7 @@ def _findings(seeds: Array, difference: Array, is_real: Array, margin: Array) ->
 
 def by_pair(
     compared: pd.DataFrame, within: Sequence[str] = ()
-) -> Iterator[tuple[tuple[Any, ...], dict[str, Row]]]:
+) -> Iterator[tuple[tuple[Any, ...], Pair]]:
     """Each backend, period and pair, with its comparisons by measure.
 
     `within` names more columns that tell comparisons apart, which then come first.
@@ -170,7 +182,7 @@ def judge(compared: pd.DataFrame, within: Sequence[str] = ()) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*within, *PAIR, "outcome", "winner"])
 
 
-def decide(pair: Mapping[str, Row]) -> tuple[Outcome, str | None]:
+def decide(pair: Pair) -> tuple[Outcome, str | None]:
     """The outcome for one pair in one period, and the winner if there is one."""
     delivery, delay = pair[DELIVERY], pair[DELAY]
     if delivery.finding in (Finding.NO_DATA, Finding.UNTESTED):

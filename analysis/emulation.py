@@ -1,6 +1,7 @@
 """The report's tables about runs in real time: their timing, and the user's own commands."""
 
 from routelab.analysis.findings import Findings
+from routelab.analysis.own_metrics import PREFIX
 from routelab.analysis.table import Column, Table, text
 from routelab.analysis.tables import ENTRY, FLOW
 from routelab.analysis.wording import NOTHING, count, number
@@ -39,7 +40,7 @@ def commands_table(findings: Findings) -> Table | None:
     flows = findings.own(findings.results.flows)
     if "client_status" not in flows:
         return None
-    metrics = [name for name in flows.columns if name.startswith("metric_")]
+    metrics = [name for name in flows.columns if name.startswith(PREFIX)]
     clients = flows.dropna(subset="client_status")
     rows = clients.groupby([*FLOW.names, "label"], as_index=False).agg(
         runs=("run", "size"),
@@ -49,10 +50,12 @@ def commands_table(findings: Findings) -> Table | None:
     )
     columns = [
         *(FLOW, ENTRY, Column("Status 0", ["succeeded", "runs"], "{} of {}".format)),
-        *(Column(x.removeprefix("metric_"), [x, f"runs_with_{x}", "runs"], _mean) for x in metrics),
+        *(Column(x.removeprefix(PREFIX), [x, f"runs_with_{x}", "runs"], _mean) for x in metrics),
     ]
     return Table("Commands", rows, columns, most_rows=MOST_COMMAND_ROWS)
 
 
 def _mean(mean: float, known: int, runs: int) -> str:
-    return number(mean) + (f" ({known} of {runs})" if known < runs else "") if known else NOTHING
+    if not known:
+        return NOTHING
+    return number(mean) if known == runs else f"{number(mean)} ({known} of {runs})"

@@ -45,7 +45,8 @@ def export(
     points_in(width or "column")  # refused before any slow work
     shown, choose = report.contents(results), choose or {}
     charts, tables = (report.by_name(shown, kind) for kind in report.KINDS)
-    if only := [only] if isinstance(only, str) else only:
+    only = [only] if isinstance(only, str) else only
+    if only:
         for name in only:
             if name not in charts | tables:
                 hint = suggestion(name, sorted(charts | tables))

@@ -65,9 +65,11 @@ def flows_chart(findings: Findings) -> Chart | None:
             "lost": flows["lost_percent"],
         }
     )
-    titles = {"delay": "Mean delay (ms)", "excess": "Above the least (%)"}
-    titles = titles if flows["delivered"].any() else {}
-    titles |= {"lost": "Lost (%)"} if flows["lost"].any() or not titles else {}
+    titles = {}
+    if flows["delivered"].any():
+        titles |= {"delay": "Mean delay (ms)", "excess": "Above the least (%)"}
+    if flows["lost"].any() or not titles:
+        titles["lost"] = "Lost (%)"
     hover = [
         *vega.tooltip(name="Flow", label="Entry"),
         *(field(name, title, format=MS) for name, title in titles.items()),
@@ -75,8 +77,9 @@ def flows_chart(findings: Findings) -> Chart | None:
     ]
     names = points["name"].unique().tolist()
     row_height = max(ROW_HEIGHT, 6 * len(findings.labels))
-
-    least_entry = vega.reference_number(findings, LEAST)
+    drawn = points["entry"].tolist()
+    if "delay" in titles:
+        drawn.append(vega.reference_number(findings, LEAST))
 
     def panel(measure: str, looks: dict[str, Spec]) -> Spec:
         axis = {"labelExpr": "names[datum.value]", "labels": measure == next(iter(titles))}
@@ -101,7 +104,6 @@ def flows_chart(findings: Findings) -> Chart | None:
         }
 
     def draw(width: int) -> Spec:
-        drawn = [*points["entry"], *[least_entry] * ("delay" in titles)]
         looks = vega.by_entry(findings, drawn, width, has_lines=False)
         shown = [*titles]
         if width < vega.NARROW and "excess" in shown:  # it only repeats the first panel

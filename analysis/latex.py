@@ -96,15 +96,17 @@ def tabular(
     if any(headings):
         lines += [_line([*map(_heading, headings, is_text)][first:]), r"\midrule"]
     is_long = len(rows) > MOST_ROWS_ON_A_PAGE
-    lines += [r"\endhead"] * is_long
+    if is_long:
+        lines.append(r"\endhead")
     has_groups = len({row[0] for row in rows}) < len(rows)
     for number, (group, *cells) in enumerate(rows):
         opens = number == 0 or group != rows[number - 1][0]
-        lines += [r"\addlinespace"] * (opens and has_groups and number > 0)
+        if opens and has_groups and number > 0:
+            lines.append(r"\addlinespace")
         if opens and has_titles:
             title = rf"\multicolumn{{{len(shapes)}}}{{@{{}}l@{{}}}}{{\emph{{{escaped(group)}}}}}"
             lines.append(_line([title]))
-        lines.append(_line([*map(escaped, [group * opens, *cells][first:])]))
+        lines.append(_line([*map(escaped, [group if opens else "", *cells][first:])]))
     body = "\n".join([*lines, r"\bottomrule"])
     kind = "longtable" if is_long else "tabular"
     return "\n".join(
@@ -144,7 +146,9 @@ def _shapes(
     long = {n: x for n, x in enumerate(widths) if is_text[n] and x > LEAST_WRAPPED_LETTERS}
     room = LINE_LETTERS - sum(widths) + sum(long.values())
     shapes = ["l" if each else "r" for each in is_text]
-    for column, width in long.items() if sum(widths) > LINE_LETTERS else ():
+    if sum(widths) <= LINE_LETTERS:
+        return shapes
+    for column, width in long.items():
         letters = max(LEAST_WRAPPED_LETTERS, room * width / sum(long.values()))
         shapes[column] = rf"p{{{(letters - 3) / LINE_LETTERS:.2f}\linewidth}}"
     return shapes

@@ -96,8 +96,8 @@ class MapData:
         """`link` and `step`, where an event has the link other than it began, for any time."""
         first, since = self.plan.links.first_states(), dict[int, int]()
         spans = []
-        for change in self.plan.changes:
-            for state in change.links if change.starts_phase else ():
+        for change in (each for each in self.plan.changes if each.starts_phase):
+            for state in change.links:
                 if state != first[state.link]:
                     since.setdefault(state.link, change.time)
                 elif state.link in since:

@@ -1,12 +1,14 @@
 """The report's table of what controllers and shapers measured of themselves."""
 
+from functools import partial
+
 import pandas as pd
 
 from routelab.analysis.findings import Findings
 from routelab.analysis.statistics import estimate
 from routelab.analysis.table import Column, Table, text
 from routelab.analysis.tables import ENTRY
-from routelab.analysis.wording import NOTHING, count, number
+from routelab.analysis.wording import count, interval
 
 PREFIX = "metric_"
 
@@ -22,10 +24,7 @@ def metrics_table(findings: Findings) -> Table | None:
     rows["metric"] = rows["metric"].str.removeprefix(PREFIX)
     columns = [
         *(text("Metric", "metric"), ENTRY, Column("Mean", "mean")),
-        *(Column("95% interval", ["low", "high"], _interval), Column("Seeds", "seeds", count)),
+        Column("95% interval", ["low", "high"], partial(interval, sign="")),
+        Column("Seeds", "seeds", count),
     ]
     return Table("Own metrics", rows, columns)
-
-
-def _interval(low: float, high: float) -> str:
-    return NOTHING if pd.isna(low) else f"{number(low)} to {number(high)}"

@@ -63,10 +63,11 @@ def write_report(results: Results) -> Path:
     """
     shown = contents(results)
     names = {id(part): name for kind in KINDS for name, part in by_name(shown, kind).items()}
+    remarks = [*results.warnings(), *results.manifest.remarks]
     page = template(shown["template"]).render(
         scenario=(results.at(1) if results.manifest.is_sweep else results).scenario,
         point=results.point and f"{results.point}: {describe(results.manifest.points[0].values)}",
-        remarks=[*results.warnings(), *results.manifest.remarks],
+        remarks=[*remarks, *shaping.untrained_remarks(results)],
         script=vega.drawing_script() if shown["backends"] else None,
         name_of=lambda part: names[id(part)],
         **shown,

@@ -1,7 +1,7 @@
 """What a reader must know of a study with random failures, or with links that follow a series."""
 
 from routelab.analysis.sums import sums_of
-from routelab.analysis.wording import number, percent, shortened
+from routelab.analysis.wording import count, number, percent, shortened, span
 from routelab.runtime.failures import outages
 from routelab.store import Results
 
@@ -16,10 +16,10 @@ def sentences(results: Results) -> list[str]:
     found = shortened([*planning.failure_notes, *planning.series_notes.values()], MOST_LISTED)
     if sums.plan.failures:
         counts = [len(outages(sums.plan, seed)) for seed in sums.runs["seed"].unique().tolist()]
-        span = " to ".join(dict.fromkeys(f"{count:,}" for count in (min(counts), max(counts))))
+        mean = number(sum(counts) / len(counts))
         found.append(
-            f"Failures in a run: {span}, with a mean of {number(sum(counts) / len(counts))}. Under "
-            "one seed every entry meets the same ones, which failures.csv lists."
+            f"Failures in a run: {span(min(counts), max(counts), count)}, with a mean of {mean}. "
+            "Under one seed every entry meets the same ones, which failures.csv lists."
         )
     if not sums.follows_changes:
         found.append("There are too many changes and flows to give the least possible delay.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from routelab.analysis.periods import event_numbers, events_in_order
 from routelab.analysis.table import Table
-from routelab.analysis.wording import listed, moment, number, percent, shortened
+from routelab.analysis.wording import listed, moment, number, percent, shortened, span
 from routelab.errors import counted
 from routelab.scenarios import Flow, Scenario
 from routelab.store import Results
@@ -85,7 +85,7 @@ def entries_table(results: Results) -> Table:
 
 
 def _range(values: Sequence[float], write: Callable[[float], str]) -> str:
-    return " to ".join(dict.fromkeys(map(write, (min(values), max(values)))))
+    return span(min(values), max(values), write)
 
 
 def _settings(settings: Mapping[str, Any]) -> str:

@@ -13,6 +13,7 @@ from routelab.analysis import vega
 from routelab.analysis.chart import Chart
 from routelab.analysis.findings import Findings
 from routelab.analysis.menus import Menu
+from routelab.analysis.shaping import PORT
 from routelab.analysis.styles import COLOURS, FAINT, INK
 from routelab.analysis.sums import ratio
 from routelab.analysis.time_charts import chart_over_time, network_loss_chart, time_axis
@@ -26,10 +27,17 @@ MOST_STEPS = 250
 MOST_SCORES = 300
 PANEL_HEIGHT = 76
 PLANE_RADIUS = 380
-PORT = ["label", "router", "neighbour"]
 RATES = {"input_mbps": "Input", "token_mbps": "Token rate", "shaped_mbps": "Shaped"}
 SHARES = {"buffer": "Used buffer", "sr_drop": "SR-drop", "nr_drop": "NR-drop"}
 OF_CHOSEN_PORT = {"filter": "datum.case == port"}
+TELLING_COLUMNS = {
+    "series": "time_s",
+    "policy": "first_angle",
+    "axes": "input",
+    "components": "fitted_at",
+    "scores": "score_1",
+}
+"""For each table, a column that the bundled shapers fill. A user's own may have the same name."""
 
 
 class ShapingCharts:
@@ -108,7 +116,8 @@ class ShapingCharts:
     def plane(self) -> Chart | None:
         if (states := self._table("policy")).empty:
             return None
-        (states, menu), (axes, _) = map(self._of_busiest_ports, (states, self._table("axes")))
+        states, menu = self._of_busiest_ports(states)
+        axes, _ = self._of_busiest_ports(self._table("axes"), listed_in=states)
         # The fan is turned to stand upright. With one component it has no width, so it gets some.
         width = states["width"].clip(lower=0.8)
         lean = (0.5 - (states["sector"] + 0.5) / SECTORS) * width  # clockwise, as Vega has it
@@ -182,11 +191,13 @@ class ShapingCharts:
         results = self.findings.results
         if f"shaping_{name}" not in results.layer_tables:
             return pd.DataFrame()
-        return self.findings.own(results.layer_table(f"shaping_{name}"))
+        rows, column = results.layer_table(f"shaping_{name}"), TELLING_COLUMNS[name]
+        return self.findings.own(rows).dropna(subset=column) if column in rows else pd.DataFrame()
 
     @cached_property
     def _busiest_ports(self) -> pd.DataFrame:
         rows = self._series[self._series["seed"] == self.findings.seeds[0]]
+        rows = rows.dropna(subset="input_mbps")
         offered = rows.groupby(PORT, as_index=False)[["input_mbps"]].sum()
         offered["entry"] = vega.entry_numbers(self.findings, offered["label"])
         ordered = offered.sort_values(["entry", "input_mbps"], ascending=[True, False])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
@@ -41,6 +42,14 @@ def estimate(samples: Array, scale: Array | float = 0.0) -> Estimate:
     reach = error * special.stdtrit(freedom, 1 - ALPHA / 2)
     p_value = 2 * special.stdtr(freedom, -np.abs(mean / error))
     return Estimate(seeds, mean, mean - reach, mean + reach, p_value, is_constant)
+
+
+def side_by_side(values: ArrayLike, groups: "pd.Series[int]") -> Array:
+    """For `estimate`: a row for each group, which are numbered from 0, filled up with NaN."""
+    columns = groups.groupby(groups).cumcount()
+    samples = np.full((groups.max() + 1, columns.max() + 1), np.nan)
+    samples[groups, columns] = values
+    return samples
 
 
 def holm(p_values: Array) -> Array:

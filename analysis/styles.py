@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-COLOURS = ("#004488", "#e69f00", "#cc3311", "#66ccee", "#663333", "#7b68ee")
+COLOURS = ("#004488", "#e69f00", "#cc3311", "#66ccee", "#663333", "#7b68ee", "#66aa66")
 """Chosen to stay apart, and apart from the baseline's grey, in each kind of colour blindness."""
 BASELINE_COLOUR, INK, FAINT = "#8a8a8a", "#1b1b1b", "#d4d4d4"
 LOAD_COLOURS = ("#c5cdd6", "#5ba3d9", "#1f5fa8", "#2a0a4a")
@@ -41,7 +41,9 @@ OUTLINES = (
     _PLUS,
     _polygon(3, 1.35, 180),
     [corner * 1j**0.5 for corner in _PLUS],
+    _polygon(3, 1.35, 0),
 )
+"""Not as many as the colours or the dashes, so that later entries get new combinations."""
 _SQUARE = _polygon(4, 1.2, 45)
 
 

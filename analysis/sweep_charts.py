@@ -1,8 +1,8 @@
 """Charts of a sweep: a panel for each measure, against one swept key, with menus for the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,14 +17,22 @@ from routelab.analysis.vega import Spec, field
 from routelab.scenarios.sweeps import text_of
 
 PANEL_HEIGHT, GAP = 180, 70
-MOST_SIDE_BY_SIDE = 8
-"""With more names than this along it, a panel gets the page's width."""
+MOST_SIDE_BY_SIDE = 24
+"""With more markers than this in a row, a panel gets the page's width."""
 MOST_NAMES, MOST_TICKS = 60, 10
 LOG_FROM = 30
 """The ratio of the largest value to the least, from which the axis is logarithmic."""
 BOUNDS = {"least_delay_ms": styles.LEAST, OPTIMUM: styles.OPTIMUM}
 """Yardsticks of the mean delay, with their names in a legend."""
 NUMBER = ",.4~r"
+
+
+class Panel(NamedTuple):
+    measure: str
+    title: str
+    level: int | None = None
+    """The value that means no change: 0 for a difference, and 1 for a ratio."""
+    has_zero: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,11 @@ class Axis:
     @property
     def texts(self) -> list[str]:
         return list(map(text_of, self.values))
+
+    @property
+    def is_scale(self) -> bool:
+        """Whether its values lie by their worth, with lines between them. Two are too few."""
+        return len(self.values) > 2 and self.amounts() is not None
 
     def amounts(self) -> list[float] | None:
         """If its values are numbers, or quantities of one kind. A seed is only a name."""
@@ -55,13 +68,14 @@ def sweep_chart(
     rows: pd.DataFrame,
     axis: Axis,
     menus: Sequence[Axis],
-    titles: Mapping[str, str],
-    is_difference: bool,
+    panels: Sequence[Panel],
     title: str,
 ) -> Chart | None:
     """`rows` has a column for each axis, and `label`, `measure`, `mean`, `low` and `high`."""
-    rows = rows[rows["measure"].isin([*titles, *BOUNDS])].dropna(subset="mean")
-    measures = [measure for measure in titles if (rows["measure"] == measure).any()]
+    rows = rows.dropna(subset="mean")
+    known = set(rows["measure"].unique())
+    panels = [panel for panel in panels if panel.measure in known]
+    measures = [panel.measure for panel in panels]
     if not measures:
         return None
     choices = {f"menu{number}": menu for number, menu in enumerate(menus)}
@@ -72,16 +86,14 @@ def sweep_chart(
     frame = pd.DataFrame(places | {"entry": vega.entry_numbers(entries, rows["label"])})
     frame["measure"] = pd.Index(measures).get_indexer(pd.Index(rows["measure"]))
     frame[["mean", "low", "high"]] = rows[["mean", "low", "high"]].to_numpy()
-    for bound, name in BOUNDS.items() if DELAY in measures else ():
-        own = (rows["measure"] == bound).to_numpy()
-        frame.loc[own, ["entry", "measure"]] = (
-            vega.reference_number(entries, name),
-            measures.index(DELAY),
-        )
+    if DELAY in measures:  # its bounds are drawn as more entries in its panel
+        for bound, name in BOUNDS.items():
+            own = (rows["measure"] == bound).to_numpy()
+            frame.loc[own, "entry"] = vega.reference_number(entries, name)
+            frame.loc[own, "measure"] = measures.index(DELAY)
     frame = frame[frame["measure"] >= 0]
     shown_under = frame[[*choices]] if choices else None
-    is_ordered = axis.amounts() is not None
-    is_wide = not is_ordered and len(axis.values) > MOST_SIDE_BY_SIDE
+    is_wide = not axis.is_scale and len(axis.values) * len(entries.labels) > MOST_SIDE_BY_SIDE
     shared = {
         # As CSV, which for thousands of points is a fraction of the size.
         "data": {
@@ -101,11 +113,12 @@ def sweep_chart(
         columns = 1 if is_wide or width < vega.NARROW else columns
         looks = vega.by_entry(entries, frame["entry"], width, menus=shown_under)
         size = {"width": (width + GAP) // columns - GAP, "height": PANEL_HEIGHT}
-        panels = [
-            size | {"layer": _layers(entries, looks, axis, number, titles[measure], is_difference)}
-            for number, measure in enumerate(measures)
+        x = _x(axis, size["width"])
+        drawn = [
+            size | {"layer": _layers(entries, looks, axis, x, number, panel)}
+            for number, panel in enumerate(panels)
         ]
-        body = shared | {"columns": columns, "concat": panels}
+        body = shared | {"columns": columns, "concat": drawn}
         return vega.with_labels(entries, body, texts=axis.texts, amounts=axis.amounts() or [])
 
     first = frame.sort_values([*choices]).iloc[0]  # so that it opens with some data
@@ -114,19 +127,13 @@ def sweep_chart(
 
 
 def _layers(
-    entries: vega.Entries,
-    looks: dict[str, Spec],
-    axis: Axis,
-    number: int,
-    title: str,
-    is_difference: bool,
+    entries: vega.Entries, looks: dict[str, Spec], axis: Axis, x: Spec, number: int, panel: Panel
 ) -> list[Spec]:
-    """Of the panel of one measure."""
-    is_ordered, is_entry = axis.amounts() is not None, f"datum.entry < {len(entries.labels)}"
-    scale = {"zero": is_difference or not title.startswith("Delivered")}
-    place = {"x": _x(axis), "y": field("mean", title, scale=scale, axis={"tickCount": 5})}
-    beside = place | {"xOffset": {"field": "entry", "type": "nominal"}}
-    if is_ordered:  # a little apart, or their intervals would hide one another
+    title, is_entry = panel.title, f"datum.entry < {len(entries.labels)}"
+    place = {"x": x, "y": _y(panel)}
+    turns = {"domain": [*range(len(entries.labels))], "paddingOuter": 1}
+    beside = place | {"xOffset": {"field": "entry", "type": "nominal", "scale": turns}}
+    if axis.is_scale:  # a little apart, or their intervals would hide one another
         middle = (len(entries.labels) - 1) / 2
         pixels = min(3, 8 / (middle or 1))
         apart = f"{is_entry} ? (datum.entry - {middle}) * {pixels} : 0"
@@ -147,33 +154,42 @@ def _layers(
         of(is_entry, {"mark": {"type": "rule", "strokeWidth": 1.2}, "encoding": beside | ends}),
         of(is_entry, vega.encoded(markers, **beside, tooltip=hover)),
     ]
-    if is_ordered:
+    if axis.is_scale:
         layers.insert(0, of("true", vega.encoded(vega.entry_lines(looks), **place)))
     else:  # a reference is a short line across each name
         across = {
-            "x": _x(axis) | {"bandPosition": 0.05},
+            "x": x | {"bandPosition": 0.05},
             "x2": {"field": "place", "bandPosition": 0.95},
         }
         bounds = vega.encoded(vega.entry_lines(looks, type="rule"), **place | across)
         layers.insert(0, of(f"!({is_entry})", bounds))
-    if is_difference:
-        zero = {
+    if panel.level is not None:
+        no_change = {
             "mark": {"type": "rule", "color": styles.BASELINE_COLOUR},
-            "data": {"values": [{"zero": 0}]},
+            "data": {"values": [{"level": panel.level}]},
+            "encoding": {"y": field("level", title)},
         }
-        layers.insert(0, zero | {"encoding": {"y": field("zero", title)}})
+        layers.insert(0, no_change)
     return layers
 
 
-def _x(axis: Axis) -> Spec:
+def _y(panel: Panel) -> Spec:
+    if panel.level == 1:
+        scale = {"type": "log", "base": 2, "nice": False, "padding": 6}
+        return field("mean", panel.title, scale=scale, axis={"tickCount": 5, "format": ",.3~r"})
+    return field("mean", panel.title, scale={"zero": panel.has_zero}, axis={"tickCount": 5})
+
+
+def _x(axis: Axis, width: int) -> Spec:
     """The key's name is a user's text, so it is a title and never a field's name."""
     amounts = axis.amounts()
-    if amounts is None:
+    if amounts is None or not axis.is_scale:
         count = len(axis.values)
-        is_crowded = count * max(map(len, axis.texts)) > 30
+        is_crowded = count * max(map(len, axis.texts)) * vega.LETTER_WIDTH > width
         labels = {"labelExpr": "texts[datum.value]", "labelAngle": -40 * is_crowded}
-        shown = {"labels": count <= MOST_NAMES, "ticks": count <= MOST_NAMES, "labelLimit": 150}
-        scale: Spec = {"domain": [*range(count)]}
+        shown = dict.fromkeys(("labels", "ticks", "grid"), count <= MOST_NAMES)
+        labels |= {"labelLimit": 150, "tickBand": "extent"}
+        scale: Spec = {"domain": [*range(count)], "padding": 0}
         return field("place", axis.name, type="ordinal", scale=scale, axis=labels | shown)
     ordered = np.unique(amounts)
     is_log = ordered[0] > 0 and ordered[-1] / ordered[0] >= LOG_FROM

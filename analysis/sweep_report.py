@@ -1,14 +1,14 @@
 """What the report of a sweep shows. `templates/sweep.html` has its text and its order."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from routelab.analysis import setup, sweeps
+from routelab.analysis import pooling, setup, sweeps
 from routelab.analysis.chart import Chart
 from routelab.analysis.comparisons import (
     DELAY,
@@ -17,14 +17,14 @@ from routelab.analysis.comparisons import (
     OVERHEAD,
     RTT,
     Outcome,
-    Row,
+    Pair,
     by_pair,
-    decide,
 )
 from routelab.analysis.own_metrics import PREFIX
 from routelab.analysis.periods import WHOLE_RUN
-from routelab.analysis.statistics import estimate
-from routelab.analysis.sweep_charts import BOUNDS, Axis, sweep_chart
+from routelab.analysis.statistics import estimate, side_by_side
+from routelab.analysis.sweep_charts import BOUNDS, Axis, Panel, sweep_chart
+from routelab.analysis.sweep_verdict import NO_WINNER, places, standing, tally
 from routelab.analysis.table import Column, Table, text
 from routelab.analysis.tables import (
     DELIVERED,
@@ -34,22 +34,35 @@ from routelab.analysis.tables import (
     OTHER_MEANS,
     signed,
 )
-from routelab.analysis.verdict import claim_of
 from routelab.analysis.wording import count, interval, listed
-from routelab.errors import counted
 from routelab.scenarios.sweeps import describe
 from routelab.store import Results
 from routelab.store.files import POINT, file_name_for
 
-MOST_POINTS_NAMED = 12
 MOST_ROWS = 1000
 MOST_VALUES_LISTED = 30
 
-PLOTTED = {name: MEASURE_NAMES[name] for name in (DELAY, DELIVERY, OVERHEAD, RTT, GOODPUT)}
-ALSO_PLOTTED = {"delay_p99_ms": "99th percentile, whole run (ms)"}
-IF_SHAPED = {"lost_in_network_percent": "Lost past the source (%)"}
-MORE = {name: title.replace(" (", ", difference (") for name, title in PLOTTED.items()}
-MORE[DELIVERY] = "Delivered, difference (points)"
+MEANS = [
+    Panel(DELAY, MEASURE_NAMES[DELAY]),
+    Panel(DELIVERY, MEASURE_NAMES[DELIVERY], has_zero=False),
+    *(Panel(name, MEASURE_NAMES[name]) for name in (OVERHEAD, RTT, GOODPUT)),
+    Panel("delay_p99_ms", "99th percentile, whole run (ms)"),
+]
+IF_SHAPED = Panel("lost_in_network_percent", "Lost past the source (%)")
+DIFFERENCES = [
+    Panel(DELAY, "Mean delay, difference (ms)", level=0),
+    Panel(DELIVERY, "Delivered, difference (points)", level=0),
+    Panel(OVERHEAD, "Control, difference (kb/s)", level=0),
+    Panel(RTT, "Round trip, difference (ms)", level=0),
+    Panel(GOODPUT, "Goodput, difference (kb/s)", level=0),
+]
+OVER_NETWORKS = [
+    Panel(DELAY, "Mean delay, ratio", level=1),
+    Panel(DELIVERY, "Delivered, difference (points)", level=0),
+    Panel(OVERHEAD, "Control, difference (% of data)", level=0),
+    Panel(RTT, "Round trip, ratio", level=1),
+    Panel(GOODPUT, "Goodput, ratio", level=1),
+]
 RELATIVE = {
     DELAY: "Mean delay (% more)",
     DELIVERY: "Delivered (points more)",
@@ -57,15 +70,6 @@ RELATIVE = {
     RTT: "Round trip (% more)",
     GOODPUT: "Goodput (% more)",
 }
-_NO_WINNER = {
-    Outcome.TRADE_OFF: "a trade-off",
-    Outcome.LEVEL: "level",
-    Outcome.UNDECIDED: "undecided",
-    Outcome.UNTESTED: "untested",
-    Outcome.NO_DATA: "without data",
-}
-
-Pair = dict[str, Row]
 
 
 def contents(results: Results) -> dict[str, Any]:
@@ -105,16 +109,17 @@ class Section:
         self.labels = [entry.label for entry in entries]
         self.baseline = next((entry.label for entry in entries if entry.is_baseline), None)
         self.is_shaped = any(entry.is_shaped for entry in entries)
-        self.pairs = [pair for pair in sweeps.judged_pairs(results) if ran.issuperset(pair)]
+        met = set(zip(self.compared["label"], self.compared["against"], strict=True))
+        self.pairs = [pair for pair in sweeps.judged_pairs(results) if pair in met]
         self.seeds = int(self.measured.groupby(POINT)["seed"].nunique().max())
         self.tests = int(self.compared["p_value"].count())
         points = self.measured.groupby("period", sort=False)[POINT].nunique()
-        self.periods = points.index[points == points.max()].tolist()
-        """Those that every point has."""
+        self.periods = points.index[2 * points >= points.max()].tolist()
+        """Those that at least half of the points have."""
         self.hides_periods = len(self.periods) < len(points)
         self.metrics = sweeps.own_metrics_of(results)
         self.axes = sweeps.axes_of(results)
-        self.networks = sweeps.network_axes(results) if self.pairs else []
+        self.networks = pooling.network_axes(results) if self.pairs else []
         self.others = [axis for axis in self.axes if axis not in self.networks]
         self._values = results.points.set_index(POINT)[self.axes].to_dict("index")
 
@@ -132,25 +137,43 @@ class Section:
             found[period, label, against][pair[DELAY].point] = pair
         return found
 
-    def verdicts(self) -> Iterator[tuple[str, list[tuple[str, list[tuple[str, str]]]]]]:
-        """For each period and pair: a count of the outcomes, and the points of each."""
-        for period in self.periods if self.pairs else ():
-            statements = []
-            for label, against in self.pairs:
-                pairs = self._by_point[period, label, against]
-                where: dict[str, list[str]] = defaultdict(list)
-                for point, pair in pairs.items():
-                    where[claim_of(pair)].append(self._name_of(point))
-                details = [
-                    (
-                        claim,
-                        f"At {counted(len(names), 'point')}: {listed(names, MOST_POINTS_NAMED)}.",
-                    )
-                    for claim, names in where.items()
-                ]
-                if pairs:
-                    statements.append((_tally(label, against, list(pairs.values())), details))
-            yield period, statements
+    @cached_property
+    def _judged(self) -> list[tuple[str, str, str]]:
+        """The periods and pairs of the verdict, in its order."""
+        every = ((period, *pair) for period in self.periods for pair in self.pairs)
+        return [key for key in every if self._by_point[key]]
+
+    def claims(self) -> dict[str, dict[str, str]]:
+        """For each period: what is claimed, and where."""
+        found: dict[str, dict[str, str]] = defaultdict(dict)
+        for key in self._judged:
+            by_name = {self._name_of(point): pair for point, pair in self._by_point[key].items()}
+            found[key[0]] |= places(by_name)
+        return found
+
+    @cached_property
+    def _tallies(self) -> pd.DataFrame:
+        overall = {key[1:]: pair for key, pair in by_pair(pooling.pooled(self.compared))}
+        return pd.DataFrame(
+            dict(zip(("period", "label", "against"), key, strict=True))
+            | tally(self._by_point[key].values())
+            | {_change_of(measure)[0]: row.difference for measure, row in overall[key].items()}
+            for key in self._judged
+        )
+
+    @property
+    def is_mostly_undecided(self) -> bool:
+        return bool(2 * self._tallies[Outcome.UNDECIDED].sum() > self._tallies["points"].sum())
+
+    def _verdict_table(self) -> Table:
+        rows = self._tallies
+        outcomes = ["points", "wins", "loses", *(str(x) for x in NO_WINNER if rows[x].any())]
+        columns = [
+            *(text("", "period"), ENTRY, text("Against", "against")),
+            *(Column(name.capitalize(), name, count) for name in outcomes),
+            *(Column(title, _change_of(name)[0], signed) for name, title in RELATIVE.items()),
+        ]
+        return Table("At how many points each entry wins", rows, columns, has_titles=True)
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -164,46 +187,48 @@ class Section:
     @cached_property
     def charts(self) -> dict[str, Chart | None]:
         """For each axis: the means, and the differences from the last entry."""
-        titles = PLOTTED | ALSO_PLOTTED | (IF_SHAPED if self.is_shaped else {})
-        metrics = {name: name.removeprefix(PREFIX) for name in self.metrics}
+        means = [*MEANS, IF_SHAPED] if self.is_shaped else MEANS
+        metrics = [Panel(name, name.removeprefix(PREFIX)) for name in self.metrics]
         differences, last = self._differences(self.compared), self.labels[-1]
         charts = {}
         for axis, key in self.keys.items():
             rest = [each for each in self.axes if each != axis]
             title = f"Means against {axis}"
-            charts[f"means-{key}"] = self._chart(self._means, axis, rest, titles, title)
+            charts[f"means-{key}"] = self._chart(self._means, axis, rest, means, title)
             title = f"Own metrics against {axis}"
             charts[f"metrics-{key}"] = self._chart(self._means, axis, rest, metrics, title, False)
             title = f"Differences from {last}, against {axis}"
-            charts[f"differences-{key}"] = self._chart(differences, axis, rest, MORE, title)
+            charts[f"differences-{key}"] = self._chart(differences, axis, rest, DIFFERENCES, title)
         for axis in self.others if self.networks else ():
-            rows, rest = (
-                self._differences(self._over_networks),
-                [x for x in self.others if x != axis],
-            )
+            rows, key = _as_ratios(self._differences(self._over_networks)), self.keys[axis]
+            rest = [each for each in self.others if each != axis]
             title = f"Differences from {last} over all networks, against {axis}"
-            charts[f"networks-{self.keys[axis]}"] = self._chart(rows, axis, rest, RELATIVE, title)
+            charts[f"networks-{key}"] = self._chart(rows, axis, rest, OVER_NETWORKS, title)
         return charts
 
     @cached_property
     def tables(self) -> dict[str, Table | None]:
-        networks = self._networks_table() if self.networks else None
-        return {"points": self._points_table(), "networks": networks}
+        return {
+            "verdict": self._verdict_table() if self.pairs else None,
+            "points": self._points_table(),
+            "networks": self._networks_table() if self.networks else None,
+        }
 
     def _chart(
         self,
         rows: pd.DataFrame,
         axis: str,
         menus: Sequence[str],
-        titles: Mapping[str, str],
+        panels: Sequence[Panel],
         title: str,
         has_periods: bool = True,
     ) -> Chart | None:
         axes = [_axis(self.results, name) for name in (axis, *menus)]
         rows = rows[rows["period"].isin(self.periods)]
         choices = [Axis("Period", self.periods), *axes[1:]] if has_periods else axes[1:]
-        rows, is_difference = rows.assign(Period=rows["period"]), "difference" in rows
-        return sweep_chart(self, rows, axes[0], choices, titles, is_difference, title)
+        return sweep_chart(
+            self, rows.assign(Period=rows["period"]), axes[0], choices, panels, title
+        )
 
     def _differences(self, compared: pd.DataFrame) -> pd.DataFrame:
         own = compared[compared["against"] == self.labels[-1]]
@@ -214,13 +239,10 @@ class Section:
         """A row for each point, period, entry and measure, with its interval over seeds."""
         keys = [POINT, "period", "label"]
         cells = self.measured[keys].drop_duplicates()
-        row = self.measured.groupby(keys, sort=False).ngroup().to_numpy()
-        column, seeds = pd.factorize(self.measured["seed"])
+        cell = self.measured.groupby(keys, sort=False).ngroup()
         frames = []
-        for measure in (*PLOTTED, *ALSO_PLOTTED, *IF_SHAPED, *BOUNDS, *self.metrics):
-            samples = np.full((len(cells), len(seeds)), np.nan)
-            samples[row, column] = self.measured.get(measure, np.nan)
-            found = estimate(samples)
+        for measure in (*(x.measure for x in (*MEANS, IF_SHAPED)), *BOUNDS, *self.metrics):
+            found = estimate(side_by_side(self.measured.get(measure, np.nan), cell))
             least, most = 0.0, 100 if measure.endswith("percent") else np.inf
             if measure in self.metrics:  # nothing is known of its range
                 least, most = -np.inf, np.inf
@@ -239,7 +261,7 @@ class Section:
             self._by_point[WHOLE_RUN, label, last].get(point)
             for point, label in zip(rows[POINT], rows["label"], strict=True)
         ]
-        rows["outcome"] = [_standing(pair) if pair else None for pair in pairs]
+        rows["outcome"] = [standing(pair) if pair else None for pair in pairs]
         columns = [
             text(
                 "Point", [POINT, *self.axes], lambda point, *_: f"{point}. {self._name_of(point)}"
@@ -252,7 +274,7 @@ class Section:
 
     @cached_property
     def _over_networks(self) -> pd.DataFrame:
-        compared = self._own(sweeps.compare_over_networks(self.results))
+        compared = self._own(pooling.compare_over_networks(self.results))
         return compared[compared["period"].isin(self.periods)]
 
     def _networks_table(self) -> Table:
@@ -261,12 +283,12 @@ class Section:
         renamed = self._over_networks.rename(columns={"networks": "seeds"})
         for values, pair in by_pair(renamed, self.others):
             row = dict(zip(keys, values, strict=True))
-            row |= {"outcome": _standing(pair), "networks": pair[DELIVERY].seeds}
+            row |= {"outcome": standing(pair), "networks": pair[DELIVERY].seeds}
             for measure, found in pair.items():
                 numbers: tuple[Any, ...] = found.difference, found.low, found.high
                 row |= dict(zip(_change_of(measure), numbers, strict=True))
             rows.append(row)
-        rows.sort(key=lambda row: (self.periods.index(row["period"]), row["label"], row["against"]))
+        rows.sort(key=lambda row: self._judged.index((row["period"], row["label"], row["against"])))
 
         def where(*values: Any) -> str:
             return describe(dict(zip(self.others, values, strict=True)))
@@ -281,6 +303,13 @@ class Section:
         return Table(title, pd.DataFrame(rows), columns, has_titles=True, most_rows=MOST_ROWS)
 
 
+def _as_ratios(rows: pd.DataFrame) -> pd.DataFrame:
+    """For a logarithmic axis, on which half and double lie equally far from no change."""
+    is_ratio = rows["measure"].isin(pooling.RATIOS)
+    numbers = {x: rows[x].mask(is_ratio, 1 + rows[x] / 100) for x in ("mean", "low", "high")}
+    return rows.assign(**numbers)
+
+
 def _change_of(measure: str) -> list[str]:
     name = f"{measure.partition('_')[0]}_more_{'points' if measure == DELIVERY else 'percent'}"
     return [name, f"{name}_low", f"{name}_high"]
@@ -288,21 +317,3 @@ def _change_of(measure: str) -> list[str]:
 
 def _with_interval(difference: float, low: float, high: float) -> str:
     return signed(difference) + ("" if np.isnan(low) else f" ({interval(low, high)})")
-
-
-def _standing(pair: Pair) -> str:
-    outcome, winner = decide(pair)
-    if winner is None:
-        return outcome
-    return outcome if winner == pair[DELAY].label else outcome.replace("wins", "loses")
-
-
-def _tally(label: str, against: str, pairs: Sequence[Pair]) -> str:
-    decisions = list(map(decide, pairs))
-    wins, losses = (sum(winner == x for _, winner in decisions) for x in (label, against))
-    rest = Counter(_NO_WINNER[outcome] for outcome, winner in decisions if winner is None)
-    others = "".join(f"; {what} at {points:,}" for what, points in rest.most_common())
-    return (
-        f"Against {against}, {label} wins at {wins:,} of {counted(len(pairs), 'point')} and loses "
-        f"at {losses:,}{others}."
-    )

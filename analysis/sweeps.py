@@ -1,4 +1,4 @@
-"""Measuring and judging a sweep: at each point, and over all of its networks.
+"""Measuring and judging a sweep at each of its points.
 
 Entries are only ever compared within one point, seed by seed. Holm's correction is over the whole
 sweep, since among many points some would otherwise show a winner by chance.
@@ -6,7 +6,7 @@ sweep, since among many points some would otherwise show a winner by chance.
 
 import pandas as pd
 
-from routelab.analysis.comparisons import DELAY, GOODPUT, OVERHEAD, RTT, compare, judge
+from routelab.analysis.comparisons import compare, judge
 from routelab.analysis.measures import measure_periods
 from routelab.analysis.own_metrics import PREFIX
 from routelab.analysis.periods import WHOLE_RUN
@@ -18,16 +18,7 @@ from routelab.scenarios.sweeps import CASE
 from routelab.store import Results
 from routelab.store.files import POINT
 
-NETWORK_KEYS = ("topology", "topology.name", "topology.seed")
-FEWEST_NETWORKS = 3
 OPTIMUM = "system_delay_ms"
-
-_SCALED_WITH = {
-    DELAY: (DELAY, "start_s", "end_s"),  # all of time, so that what is in flight stays in step
-    RTT: (RTT,),
-    GOODPUT: (GOODPUT,),
-    "data_kbps": ("data_kbps", OVERHEAD),
-}
 
 
 def measure_sweep(results: Results) -> pd.DataFrame:
@@ -68,10 +59,14 @@ def compare_sweep(results: Results) -> pd.DataFrame:
 def compared_at_points(results: Results) -> pd.DataFrame:
     places = {entry.label: place for place, entry in enumerate(results.manifest.entries)}
     measured = _measured(results)
-    compared = _compare_within(
-        measured.sort_values("label", key=lambda x: x.map(places), kind="stable"),
-        measured[[POINT, "period"]].drop_duplicates(),
-    )
+    # To `compare`, each period of each point is a period of one long study.
+    cells = measured[[POINT, "period"]].drop_duplicates(ignore_index=True)
+    numbered = measured.assign(period=measured.groupby([POINT, "period"], sort=False).ngroup())
+    compared = compare(numbered.sort_values("label", key=lambda x: x.map(places), kind="stable"))
+    compared = compared.sort_values("period", kind="stable", ignore_index=True)
+    own_cells = cells.take(compared.pop("period").to_numpy()).reset_index(drop=True)
+    compared = pd.concat([own_cells, compared], axis=1)
+    # An entry need not be at every point.
     present = measured[["backend", POINT, "label"]].drop_duplicates()
     return compared.merge(present).merge(present.rename(columns={"label": "against"}))
 
@@ -79,59 +74,6 @@ def compared_at_points(results: Results) -> pd.DataFrame:
 def judge_sweep(results: Results) -> pd.DataFrame:
     """`judge_entries` at every point."""
     return _with_values(results, judge(compared_at_points(results), [POINT]))
-
-
-def compare_over_networks(results: Results) -> pd.DataFrame:
-    """Like `compare_entries`, for the pairs in the verdict, with each network as one observation.
-
-    There are rows for each combination of the other swept values. A network's delay, round trip and
-    goodput are in per cent of those under `against`, and its control traffic of the data's.
-    """
-    networks = network_axes(results)
-    if not networks:
-        raise InputError(f"{results.folder}: it sweeps fewer than {FEWEST_NETWORKS} networks.")
-    others = [axis for axis in axes_of(results) if axis not in networks]
-    groups = ["backend", *others, "period", "network"]
-    points = results.points.assign(network=results.points.groupby(networks).ngroup())
-    measured = _measured(results).merge(points[[POINT, "network", *others]])
-    means = measured.groupby([*groups, "label"], sort=False).mean(numeric_only=True)
-    by_label = {name: rows.droplevel("label") for name, rows in means.groupby("label")}
-    sides = []
-    for label, against in judged_pairs(results):
-        ours, theirs = (by_label[name] for name in (label, against))
-        both = ours.index.intersection(theirs.index, sort=False)
-        for side, rows in (("ours", ours), ("theirs", theirs)):
-            scaled = _in_per_cent_of(theirs.loc[both], rows.loc[both]).reset_index()
-            sides.append(
-                scaled.assign(label=side, seed=scaled["network"], one=label, other=against)
-            )
-    if not sides:
-        raise InputError(f"{results.folder}: it has one entry, so there is nothing to compare.")
-    paired = pd.concat(sides, ignore_index=True)
-    compared = _compare_within(
-        paired, paired[[*others, "period", "one", "other"]].drop_duplicates()
-    )
-    names = {"label": compared.pop("one"), "against": compared.pop("other")}
-    return compared.assign(**names).rename(columns={"seeds": "networks"})
-
-
-def _in_per_cent_of(base: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    scaled = rows.copy()
-    for measure, columns in _SCALED_WITH.items():
-        for column in columns:
-            scaled[column] = 100 * rows[column] / base[measure].where(base[measure] > 0)
-    return scaled
-
-
-def _compare_within(measured: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
-    """`compare`, with each row of `cells` in the place of a period."""
-    cells = cells.reset_index(drop=True)
-    numbered = measured.merge(cells.assign(cell=cells.index))
-    compared = compare(numbered.assign(period=numbered["cell"]))
-    compared = compared.sort_values("period", kind="stable", ignore_index=True)
-    return pd.concat(
-        [cells.take(compared.pop("period").to_numpy()).reset_index(drop=True), compared], axis=1
-    )
 
 
 def judged_pairs(results: Results) -> list[tuple[str, str]]:
@@ -148,21 +90,8 @@ def axes_of(results: Results) -> list[str]:
     if CASE not in points:
         return [key for key in points.columns if points[key].nunique() > 1]
     in_a_case = points.groupby(CASE).nunique().max()
-    return [*[CASE] * (points[CASE].nunique() > 1), *in_a_case.index[in_a_case > 1]]
-
-
-def network_axes(results: Results) -> list[str]:
-    """Those that only pick the network. The case does, if each has a network of its own."""
-    points, axes = results.points, axes_of(results)
-    found = [axis for axis in axes if axis in NETWORK_KEYS]
-    in_cases = [key for key in NETWORK_KEYS if key in points and key not in axes]
-    if (
-        CASE in axes
-        and in_cases
-        and len(points[in_cases].drop_duplicates()) == points[CASE].nunique()
-    ):
-        found.append(CASE)
-    return found if found and len(points[found].drop_duplicates()) >= FEWEST_NETWORKS else []
+    keys: list[str] = in_a_case.index[in_a_case > 1].tolist()
+    return [CASE, *keys] if points[CASE].nunique() > 1 else keys
 
 
 def _with_values(results: Results, frame: pd.DataFrame) -> pd.DataFrame:

@@ -33,7 +33,9 @@ class Column:
 
 
 def _csv_cell(value: Any) -> Any:
-    return "" if pd.isna(value) is True else guarded(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return guarded(value)
+    return "" if pd.isna(value) is True else value
 
 
 def _as_text(value: Any) -> str:
@@ -42,6 +44,13 @@ def _as_text(value: Any) -> str:
 
 def text(heading: str, fields: str | Sequence[str], show: Callable[..., str] = _as_text) -> Column:
     return Column(heading, fields, show, is_text=True)
+
+
+def _plain_column(name: Any, kind: str) -> Column:
+    """`kind` is numpy's letter for its type."""
+    if kind in "fiu":
+        return Column(name, name, number if kind == "f" else count)
+    return text(name, name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +67,9 @@ class Table:
 
     @classmethod
     def of(cls, title: str, frame: pd.DataFrame) -> "Table":
-        """With a column for each of the frame's, under its name."""
-        frame, shows = frame.rename(columns=str), {"f": number, "i": count, "u": count}
-        columns = [
-            Column(name, name, shows[kind]) if kind in shows else text(name, name)
-            for name, kind in ((name, frame[name].dtype.kind) for name in frame.columns)
-        ]
-        return cls(title, frame, columns)
+        """With a column for each of the frame's, and for its index if that has a name."""
+        frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+        return cls(title, frame, [_plain_column(name, frame[name].dtype.kind) for name in frame])
 
     @classmethod
     def of_facts(cls, title: str, facts: Mapping[str, Iterable[str]]) -> "Table":
@@ -92,8 +97,12 @@ class Table:
     def _cells(self) -> list[tuple[Column, list[str]]]:
         """Of the columns that have something to show."""
         values = {name: each[: self.most_rows] for name, each in self._values.items()}
-        cells = ([*map(x.show, *(values[name] for name in x.names))] for x in self.columns)
-        return [(x, own) for x, own in zip(self.columns, cells, strict=True) if {*own} - {NOTHING}]
+        shown = []
+        for column in self.columns:
+            cells = list(map(column.show, *(values[name] for name in column.names)))
+            if any(cell != NOTHING for cell in cells):
+                shown.append((column, cells))
+        return shown
 
     @property
     def shown(self) -> list[Column]:
@@ -106,7 +115,8 @@ class Table:
         return list(zip(*columns, strict=True))
 
     def csv(self) -> str:
-        file, rows = io.StringIO(), [self._values, *zip(*self._values.values(), strict=True)]
+        file = io.StringIO()
+        rows = [list(self._values), *zip(*self._values.values(), strict=True)]
         csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
         return file.getvalue()
 

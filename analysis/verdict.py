@@ -15,6 +15,7 @@ from routelab.analysis.comparisons import (
     OVERHEAD,
     Finding,
     Outcome,
+    Pair,
     Row,
     by_pair,
     decide,
@@ -72,13 +73,13 @@ def verdict_text(results: Results) -> str:
 def verdicts(findings: Findings) -> list[PeriodVerdict]:
     """For each period: every entry against the baseline, or else against the last entry;
     and each shaped entry against the same routing unshaped."""
-    pairs: dict[str, list[dict[str, Row]]] = {period.name: [] for period in findings.periods}
+    pairs: dict[str, list[Pair]] = {period.name: [] for period in findings.periods}
     for (_, name, _, _), pair in by_pair(findings.compared):
         pairs[name].append(pair)
     return [_verdict(findings, period, pairs[period.name]) for period in findings.periods]
 
 
-def _verdict(findings: Findings, period: Period, pairs: list[dict[str, Row]]) -> PeriodVerdict:
+def _verdict(findings: Findings, period: Period, pairs: list[Pair]) -> PeriodVerdict:
     rows: Iterator[Row] = findings.means.loc[period.name].itertuples()
     means = {row.Index: row for row in rows}
     reference = findings.baseline or findings.labels[-1]
@@ -104,7 +105,7 @@ def _verdict(findings: Findings, period: Period, pairs: list[dict[str, Row]]) ->
     return PeriodVerdict(period.name, span, happened, statements, notes)
 
 
-def claim_of(pair: Mapping[str, Row]) -> str:
+def claim_of(pair: Pair) -> str:
     outcome, winner = decide(pair)
     both = pair[DELAY].label, pair[DELAY].against
     other = dict(zip(both, both[::-1], strict=True))
@@ -133,7 +134,7 @@ def claim_of(pair: Mapping[str, Row]) -> str:
     }[outcome]
 
 
-def _evidence(pair: Mapping[str, Row], means: Mapping[str, Row]) -> str:
+def _evidence(pair: Pair, means: Mapping[str, Row]) -> str:
     delivery, delay, overhead = pair[DELIVERY], pair[DELAY], pair[OVERHEAD]
     ours, theirs = means[delay.label], means[delay.against]
     sentences = []
@@ -162,7 +163,7 @@ def _evidence(pair: Mapping[str, Row], means: Mapping[str, Row]) -> str:
             sentences.append("Neither loses a packet: the rest were on their way at the end.")
     if any(each.lost_in_network_percent < each.lost_percent / 2 for each in (ours, theirs)):
         sentences.append(
-            f"Past the source, it loses {percent(ours.lost_in_network_percent)} against "
+            f"Past the source, {delay.label} loses {percent(ours.lost_in_network_percent)} against "
             f"{percent(theirs.lost_in_network_percent)}."
         )
     shares = [float(ratio(100 * each.control_kbps, each.data_kbps)) for each in (ours, theirs)]
@@ -174,14 +175,13 @@ def _evidence(pair: Mapping[str, Row], means: Mapping[str, Row]) -> str:
     return " ".join(sentences)
 
 
-def _gist(pair: Mapping[str, Row]) -> str:
+def _gist(pair: Pair) -> str:
     delivery, delay = pair[DELIVERY], pair[DELAY]
-    parts = [f"Delay {contrast(delay.mean, delay.mean_against, 'ms')}."] if delay.seeds else []
+    parts = [f"delay {contrast(delay.mean, delay.mean_against, 'ms')}"] if delay.seeds else []
     if abs(delivery.difference) > delivery.margin:  # or the delay alone would mislead
-        parts.append(
-            f"Delivered {percent(delivery.mean)} against {percent(delivery.mean_against)}."
-        )
-    return " ".join(parts)
+        parts.append(f"delivered {percent(delivery.mean)} against {percent(delivery.mean_against)}")
+    # It is named, since the claim beside it starts with the winner, which may be the other one.
+    return f"{delay.label}: {', '.join(parts)}." if parts else ""
 
 
 def _certainty(row: Row, unit: str) -> str:
@@ -207,7 +207,7 @@ def _alone(label: str, means: Row) -> Statement:
     )
 
 
-def _overall_winner(findings: Findings, pairs: list[dict[str, Row]]) -> Iterator[str]:
+def _overall_winner(findings: Findings, pairs: list[Pair]) -> Iterator[str]:
     winners = [decide(pair)[1] for pair in pairs]
     for label in findings.labels:
         if winners.count(label) == len(findings.labels) - 1 > 1:
@@ -263,11 +263,11 @@ def _reactions(findings: Findings, period: Period) -> Iterator[str]:
             stays = "is still on it at the next event"
         if np.isinf(left).all():
             yield f"{opening} {stays}."
-        elif wait(time_for(left)) == "never":
+        elif np.isinf(time_for(left)):
             yield f"{opening} {stays} in {percent(percent_never(left))} of cases."
         else:
-            median = wait(time_for(reached))
-            best = "" if median == "never" else f" and is near-best in {median}"
+            median = time_for(reached)
+            best = "" if np.isinf(median) else f" and is near-best in {wait(median)}"
             never = f"; {percent(percent_never(reached))} never get to a near-best route"
             rest = never if np.isinf(reached).any() else ""
             yield f"{opening} leaves it in a median of {wait(time_for(left))}{best}{rest}."

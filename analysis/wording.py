@@ -1,7 +1,7 @@
 """Numbers and lists as the report writes them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 NOTHING = "\N{EN DASH}"
 DIGITS = 3
@@ -21,10 +21,13 @@ def _decimals(value: float, digits: int = DIGITS) -> int:
     )
 
 
+def _decimals_apart(one: float, other: float) -> int:
+    """Those that tell two numbers apart, within reason."""
+    return min(_decimals(one - other, 1), _decimals(one) + 2)
+
+
 def contrast(ours: float, theirs: float, unit: str) -> str:
-    """Both numbers, with the digits that tell them apart, within reason."""
-    gap = ours - theirs
-    decimals = min(_decimals(gap, 1), _decimals(ours) + 2) if math.isfinite(gap) else 0
+    decimals = _decimals_apart(ours, theirs)
     return f"{number(ours, decimals=decimals)} against {number(theirs, unit, decimals=decimals)}"
 
 
@@ -37,8 +40,16 @@ def percent(value: float) -> str:
     return f"{number(value, decimals=_decimals(100 - value, 2) if value < 100 else 0)}%"
 
 
-def interval(low: float, high: float) -> str:
-    return NOTHING if math.isnan(low) else f"{number(low, sign='+')} to {number(high, sign='+')}"
+def interval(low: float, high: float, sign: str = "+") -> str:
+    if math.isnan(low):
+        return NOTHING
+    decimals = _decimals_apart(low, high)
+    return " to ".join(number(end, sign=sign, decimals=decimals) for end in (low, high))
+
+
+def span(least: float, most: float, write: Callable[..., str] = number) -> str:
+    """Written once, if both read the same."""
+    return " to ".join(dict.fromkeys([write(least), write(most)]))
 
 
 def moment(time_s: float) -> str:

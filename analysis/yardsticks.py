@@ -9,7 +9,7 @@ from routelab.analysis.periods import Period
 from routelab.analysis.sums import ratio, sums_of
 from routelab.analysis.table import Column, Table, text
 from routelab.analysis.tables import ENTRY, LOST, MEAN_DELAY, PERIOD, milliseconds
-from routelab.analysis.wording import NOTHING, moment, number
+from routelab.analysis.wording import NOTHING, moment, number, span
 from routelab.store import Results
 from routelab.theory.stretches import approximations
 
@@ -29,6 +29,7 @@ def measure_yardsticks(results: Results) -> pd.DataFrame:
 
     It has each yardstick's mean delay, and how far above that the run's is, in per cent.
     """
+    results = results.comparable
     runs = measure_periods(results)
     runs = runs[["backend", "label", "seed", "run", "period", "lost_percent", "delay_mean_ms"]]
     for name in YARDSTICKS:
@@ -89,8 +90,8 @@ def load_table(results: Results) -> Table:
         text("Time", ["start_s", "end_s", "is_averaged"], _stretch),
         Column("Offered (Mb/s)", "offered_mbps"),
         Column("With no path (Mb/s)", "cut_off_mbps", lambda rate: number(rate or np.nan)),
-        Column("Most that fits (Mb/s)", ["fits_low_mbps", "fits_high_mbps"], _between),
-        Column("Load", ["load_low", "load_high"], _between),
+        Column("Most that fits (Mb/s)", ["fits_low_mbps", "fits_high_mbps"], span),
+        Column("Load", ["load_low", "load_high"], span),
         Column("Price of anarchy", "price_of_anarchy", lambda price: number(price, decimals=3)),
     ]
     return Table("The load offered, and the most that fits", rows, columns)
@@ -98,10 +99,6 @@ def load_table(results: Results) -> Table:
 
 def _stretch(start_s: float, end_s: float, is_averaged: bool) -> str:
     return f"{moment(start_s)} to {moment(end_s)}{' (mean)' if is_averaged else ''}"
-
-
-def _between(low: float, high: float) -> str:
-    return " to ".join(dict.fromkeys([number(low), number(high)]))
 
 
 def caveats(results: Results) -> list[str]:

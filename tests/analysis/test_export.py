@@ -111,6 +111,11 @@ def test_a_csv_keeps_a_formula_as_text_and_a_negative_number_as_a_number():
     assert table.csv() == '\'=name,gap\n\'=1+1,-1.5\n\'@x,2.0\n"a,""b""",\n'
 
 
+def test_a_table_of_a_frame_keeps_the_names_of_its_rows():
+    means = pd.DataFrame({"label": ["a", "a", "b"], "x": [1, 3, 5]}).groupby("label").mean()
+    assert Table.of("", means).rows == [("a", "2.00"), ("b", "5.00")]
+
+
 def test_latex_spells_out_what_tex_would_act_on():
     assert latex.escaped("a_b & 5% {x} \\end #1 $") == (
         r"a\_b \& 5\% \{x\} \textbackslash{}end \#1 \$"

@@ -1,10 +1,11 @@
 import html
 
 import pytest
-from support import work_every_control
+from support import cbr, two_ways, work_every_control
 
-from routelab import Results
-from routelab.analysis import tables_of, vega, verdict_text, write_report
+import routelab
+from routelab import Results, Scenario
+from routelab.analysis import charts_of, sums, tables_of, vega, verdict_text, write_report
 
 
 def page_of(results):
@@ -45,6 +46,19 @@ def test_the_report_states_the_set_up_and_the_remarks(study):
         *("It runs without OSPF", results.manifest.remarks[0]),
     ):
         assert words in page
+
+
+def test_numbers_beside_a_claim_say_whose_they_are(study):
+    assert "ospf+static: delay" in page_of(study("shaped"))
+
+
+def test_a_least_delay_that_is_not_known_is_not_drawn(tmp_path, monkeypatch):
+    monkeypatch.setattr(sums, "is_affordable", lambda plan, seeds: False)
+    failures = [{"links": [["A", "B"]], "mtbf": "1s", "mttr": "1s"}]
+    scenario = Scenario(topology=two_ways(), flows=[cbr()], duration="3s", failures=failures)
+    results = routelab.run(scenario, seeds=1, jobs=1, out=tmp_path, report=False)
+    drawn = charts_of(results)["delay"].spec()["data"]["values"]
+    assert {row["entry"] for row in drawn} == {0}
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(study, tmp_path, monkeypatch):

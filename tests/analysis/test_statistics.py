@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from routelab.analysis.statistics import estimate, holm, time_for
-from routelab.analysis.wording import percent, wait
+from routelab.analysis.wording import interval, percent, wait
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 20])
@@ -40,6 +40,10 @@ def test_holm_on_a_worked_example():
 def test_a_median_counts_the_cases_that_never_end():
     assert wait(time_for([1, np.inf, np.inf])) == "never"
     assert wait(time_for([1, 2, np.inf])).startswith("2.00")
+
+
+def test_a_narrow_interval_is_not_rounded_to_a_point():
+    assert [interval(41.68, 41.72), interval(1, 20)] == ["+41.68 to +41.72", "+1.00 to +20.0"]
 
 
 def test_a_share_is_never_rounded_to_all_or_nothing():

@@ -11,7 +11,7 @@ from support import TABLES, cbr, network
 
 import routelab
 from routelab import FailedRunsError, Flow, InputError, Results, Routing, Scenario, Sizes, analysis
-from routelab.analysis import sweep_charts, sweep_report, sweeps
+from routelab.analysis import pooling, sweep_charts, sweep_report, sweeps
 
 DETOURS = {"=1+1": 10, "<b>NA</b>": 20, "007": 40}
 """The delay of the direct link, which OSPF by hops takes, where the other way has 2 ms."""
@@ -73,16 +73,36 @@ def test_over_networks_each_is_one_observation(results):
     pooled = analysis.compare_over_networks(results).set_index(["flows.rate", "period", "measure"])
     runs = results.summary[results.summary["flows.rate"] == "50pps"]
     means = runs.pivot_table("delay_mean_ms", "topology", "label")
-    changes = 100 * (means.quick / means.ospf - 1)
+    ratios = means.quick / means.ospf
     row = pooled.loc["50pps", "Whole run", "delay_mean_ms"]
-    assert (row.networks, row.difference) == (3, pytest.approx(changes.mean()))
-    interval = stats.ttest_1samp(changes, 0).confidence_interval()
-    assert (row.low, row.high) == pytest.approx(tuple(interval))
+    assert (row.networks, row.difference) == (3, pytest.approx(100 * stats.gmean(ratios) - 100))
+    test = stats.ttest_1samp(np.log(ratios), 0)
+    assert (row.low, row.high) == pytest.approx(100 * np.expm1(test.confidence_interval()))
+    assert row.p_value == pytest.approx(test.pvalue)
+
+
+@pytest.mark.parametrize(
+    ("measure", "ours", "theirs", "change"),
+    [
+        ("delay_mean_ms", [20, 200], [10, 400], 0),
+        ("goodput_kbps", [0, 10, 10], [10, 10, 10], -90),
+        ("goodput_kbps", [10, 10, 10], [0, 10, 10], 900),
+        ("control_kbps", [30, 50], [10, 10], 3),
+        ("delivered_percent", [90, 50], [100, 40], 0),
+    ],
+)
+def test_networks_weigh_alike_whichever_entry_is_first(measure, ours, theirs, change):
+    keys = {"backend": "sim", "period": "", "label": "a", "against": "b", "measure": measure}
+    compared = pd.DataFrame(keys | {"mean": ours, "mean_against": theirs, "margin": 10.0})
+    compared["difference"] = compared["mean"] - compared["mean_against"]
+    assert pooling.pooled(compared).difference.tolist() == [pytest.approx(change)]
 
 
 def test_the_report_keeps_users_text_as_text(results):
     page = results.report_path.read_text("utf-8")
-    assert "Against ospf, quick wins at 6 of 6 points and loses at 0." in page
+    assert "quick wins on delay against ospf" in page
+    verdict = analysis.tables_of(results)["verdict"].frame.iloc[0]
+    assert verdict[["label", "points", "wins", "loses"]].tolist() == ["quick", 6, 6, 0]
     assert "Over all networks" in page
     assert "<b>NA" not in page
     assert results.flows.topology.unique().tolist() == [*DETOURS]
@@ -101,9 +121,17 @@ def test_runs_that_are_the_same_at_several_points_are_done_once(tmp_path):
 def test_dropping_packets_wins_no_point(tmp_path):
     lossy = network(("A-B", {"loss": 0.3}), "B-D", ("A-D", {"delay": "40ms"}))
     swept = run(scenario(topology=lossy, sweep={"flows.size": ["100B", "900B"]}), tmp_path)
-    assert (
-        analysis.judge_sweep(swept).query("period == 'Whole run'").winner.tolist() == ["ospf"] * 2
-    )
+    verdict = analysis.tables_of(swept)["verdict"].frame.iloc[0]
+    assert verdict[["label", "wins", "loses"]].tolist() == ["quick", 0, 2]
+    assert verdict.delay_more_percent < 0
+
+
+def test_a_period_is_judged_though_some_points_lack_it(tmp_path):
+    down = [{"at": "2s", "link": ["B", "D"], "state": "down"}]
+    cases = [{"name": "calm"}, {"events": down}, {"events": down, "flows.count": 2}]
+    verdict = analysis.tables_of(run(scenario(sweep=cases, seeds=1), tmp_path))["verdict"].frame
+    points = verdict.set_index("period").points
+    assert (points["Whole run"], points["After the event"]) == (3, 2)
 
 
 @pytest.mark.parametrize(
@@ -123,8 +151,14 @@ def test_odd_sweeps_have_a_report(tmp_path, sweep, axes, networks):
         sweep=sweep, seeds=1, flows=[cbr()], routing="cpn" if "routing.name" in sweep else routing
     )
     swept = run(odd, tmp_path, report=True)
-    assert (sweeps.axes_of(swept), sweeps.network_axes(swept)) == (axes, networks)
+    assert (sweeps.axes_of(swept), pooling.network_axes(swept)) == (axes, networks)
     assert "Verdict" in swept.report_path.read_text("utf-8")
+
+
+def test_entries_that_never_meet_are_not_compared(tmp_path):
+    sweep = {"routing": ["cpn", "ants"], "topology": [*map(triangle, DETOURS)]}
+    swept = run(scenario(sweep=sweep, seeds=1, baseline=False), tmp_path, report=True)
+    assert "nothing is compared" in swept.report_path.read_text("utf-8")
 
 
 def test_a_sweep_is_never_analysed_as_one_study(results):
@@ -146,9 +180,8 @@ def test_quantities_lie_along_an_axis_by_their_worth():
 
 def test_each_shaper_of_a_sweep_is_judged_against_the_same_routing_unshaped(tmp_path):
     swept = run(scenario(sweep={"shaping": ["aimd", "rl"]}, seeds=2, flows=[cbr()]), tmp_path)
-    page = analysis.write_report(swept).read_text("utf-8")
-    for shaper in ("aimd", "rl"):
-        assert f"Against quick, quick+{shaper} wins at" in page
+    verdict = analysis.tables_of(swept)["verdict"].frame.query("against == 'quick'")
+    assert {*verdict.label} == {"quick+aimd", "quick+rl"}
 
 
 def test_own_metrics_are_plotted_with_intervals_that_may_be_below_zero(tmp_path):

@@ -120,7 +120,9 @@ def _load(
     routing, shaping = (routing, UNSHAPED) if is_shaping else (BASELINE, shaping)
     scenario = load_scenario(source, routing=routing, shaping=shaping, settings=settings)
     *others, baseline = baseline_last(scenario.routing)
-    routings = [each for each in (*others, baseline) if each.shaped and is_shaping] or [baseline]
+    routings = [baseline]  # agents that route do so on top of it
+    if is_shaping:
+        routings = [each for each in (*others, baseline) if each.shaped] or routings
     shapers = [x.part(scenario.plain_python) for x in scenario.shaping if x.name != UNSHAPED]
     if other is not None and (routings[1:] or shapers[1:]):
         raise InputError(f"several entries are called {other!r}. Name one by its label.")
