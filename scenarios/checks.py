@@ -1,5 +1,6 @@
 """The base of the scenario's models, which turns any fault into one message with its place."""
 
+import operator
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -74,12 +75,26 @@ class Model(BaseModel):
             with within():
                 super().__init__(**keys)
 
+        # Otherwise pydantic validates a table by calling this, and so runs every check twice.
+        __init__.__pydantic_base_init__ = True
+
     @model_validator(mode="before")
     @classmethod
     def _only_known_keys(cls, given: Any) -> Any:
         if isinstance(given, Mapping) and cls.model_config.get("extra") != "allow":
             check_keys(given, cls.model_fields)
         return given
+
+
+def snapshot(value: object) -> list[object]:
+    """A field's value, with its items if it is a list, since those can be changed in place."""
+    return [value, *value] if isinstance(value, list) else [value]
+
+
+def are_the_same(then: list[object], value: object) -> bool:
+    """Whether `then`, a snapshot, is still one of `value`."""
+    now = snapshot(value)
+    return len(then) == len(now) and all(map(operator.is_, then, now))
 
 
 def _read_by(parse: Callable[[object], object]) -> BeforeValidator:

@@ -1,6 +1,6 @@
 """A draft: a scenario's plain data, which options change and a sweep multiplies into points."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Self
 
 from routelab.errors import InputError
 from routelab.scenarios import sweeps
-from routelab.scenarios.checks import Model, PlacedError, within
+from routelab.scenarios.checks import Model, PlacedError, are_the_same, snapshot, within
 from routelab.scenarios.layers import Names
 from routelab.scenarios.placing import place_files
 from routelab.scenarios.scenario import Scenario, is_written_out
 from routelab.scenarios.settings import (
+    Place,
     apply_setting,
     choose_routing,
     choose_shaping,
@@ -21,9 +22,12 @@ from routelab.scenarios.settings import (
     load_state,
 )
 from routelab.scenarios.sweeps import Data, Point, Value
+from routelab.topologies import Topology
 
 HERE = Path()
 """A path that the user has just typed starts from where they are."""
+Written = dict[str, list[Place]]
+"""Where each option or swept key put its value, by what a message calls it."""
 
 
 @dataclass(frozen=True)
@@ -36,20 +40,24 @@ class Changes:
     state: str | Path | None = None
     frozen: bool = False
 
-    def apply_to(self, data: Data) -> None:
+    def apply_to(self, data: Data, swept: Collection[str] = ()) -> Written:
+        """A value for one of the `swept` keys does what it would do in the sweep."""
+        written: Written = {}
         settings = {key: _copied(x) for key, x in self.settings.items() if not _is_of_sweep(key)}
         if "baseline" in settings:  # first, since asking for OSPF by name overrules it
-            data["baseline"] = settings.pop("baseline")
+            written["--set baseline"] = apply_setting(data, "baseline", settings.pop("baseline"))
         for wanted, choose in ((self.shaping, choose_shaping), (self.routing, choose_routing)):
             if wanted is not None:
                 choose(data, [wanted] if isinstance(wanted, str | type) else wanted)
-        for key, value in settings.items():
-            apply_setting(data, key, value)
+        for key, value in sweeps.wholes_first(settings).items():
+            own_key = _swept_key(data, key, value) if key in swept else key
+            written[f"--set {key}"] = apply_setting(data, own_key, value)
         if self.state is not None:
-            load_state(data, self.state, self.frozen)
+            written["--load-state"] = load_state(data, self.state, self.frozen)
         elif self.frozen:
             raise InputError("--frozen: there is nothing to keep as it is. Add --load-state FILE.")
         place_files(HERE, data)
+        return written
 
     def fixed_keys(self) -> set[str]:
         """The keys that these give a value."""
@@ -61,6 +69,7 @@ class Expansion(NamedTuple):
     """What a sweep's scenario keeps, so that its points are built once."""
 
     fields: Data
+    """Its values then, as snapshots."""
     draft: "Draft"
     points: list[Point]
 
@@ -73,6 +82,8 @@ class Draft:
     """What a message calls it."""
     typed: frozenset[str] = frozenset()
     """The swept keys whose values came from an option, and not from the file."""
+    networks: list[tuple[Any, Topology]] = field(default_factory=list)
+    """Those that its points have loaded so far, each after its key `topology`."""
 
     @classmethod
     def of(cls, scenario: Scenario, changes: Changes) -> Self:
@@ -81,31 +92,30 @@ class Draft:
             if sweeps.is_written_out_sweep(scenario.sweep):  # its changes were made point by point
                 draft = replace(draft, data=sweeps.written_out(expansion.points))
             return draft._with(scenario, _changed_fields(scenario))
-        draft = cls({}, HERE, scenario.name)._with(scenario, scenario.model_fields_set)
+        draft = cls({}, HERE, scenario.name)._with(scenario, set(Scenario.model_fields))
         keys = changes.settings
         if scenario.sweep or any(key.startswith("topology.") or _is_of_sweep(key) for key in keys):
             draft.data["topology"] = _copied(scenario.topology_as_given())
         return draft
 
     def _with(self, scenario: Scenario, keys: set[str]) -> Self:
-        whole = keys & {"topology", "sweep"}
-        plain = scenario.model_dump(include=keys - whole, exclude_unset=True, exclude_none=True)
-        kept = {key: value for key, value in self.data.items() if key not in keys}
-        return replace(self, data=kept | plain | {key: getattr(scenario, key) for key in whole})
+        data = self.data | {key: getattr(scenario, key) for key in keys}
+        return replace(self, data={key: x for key, x in data.items() if x is not None})
 
     def scenario(self, changes: Changes) -> Scenario:
         """With every point of its sweep checked. Its own keys are those of the first point."""
-        draft = replace(self, data=_copied(self.data))
+        draft = replace(self, data=_copied(self.data), networks=[])
         if sweeps.is_written_out_sweep(draft.data.get("sweep")):
             return draft._swept(draft._written_points(changes))
         place_files(draft.folder, draft.data)
-        changes.apply_to(draft.data)
-        place_files(draft.folder, draft.data)  # a controller's file that is not where the user is
         with draft._placing_faults(draft.data):
+            swept, _ = sweeps.grid_and_cases(draft.data.get("sweep") or {})
             draft = draft._with_sweep_changed(changes)
+        written = changes.apply_to(draft.data, swept)
+        place_files(draft.folder, draft.data)  # a controller's file that is not where the user is
         if not draft.data["sweep"]:
             return draft._checked(draft.data)
-        return draft._swept(draft._points())
+        return draft._swept(draft._points(written))
 
     def _with_sweep_changed(self, changes: Changes) -> Self:
         """`sweep.KEY` sweeps a key, and a value for a swept key takes it out of the sweep."""
@@ -124,14 +134,17 @@ class Draft:
         sweep = ({sweeps.CASES: cases} if cases else {}) | grid
         return replace(self, data=self.data | {"sweep": sweep}, typed=frozenset(typed))
 
-    def _points(self) -> Iterator[Point]:
+    def _points(self, by_options: Written) -> Iterator[Point]:
         with self._placing_faults(self.data):
             every = sweeps.settings_of_points(self.data["sweep"])
         for number, (values, settings) in enumerate(every, 1):
             data = _copied(self.data | {"sweep": None})
+            written = dict(by_options)
             with self._placing_faults(data, values):
                 for key, value in settings.items():
-                    _set_swept(data, key, _copied(value))
+                    places = _set_swept(data, key, _copied(value))
+                    _refuse_overriding(key, places, written)
+                    written[f"the sweep's {key}"] = places
                     place_files(HERE if key in self.typed else self.folder, data)
             yield Point(number, values, self._checked(data, values))
 
@@ -157,7 +170,8 @@ class Draft:
 
     def _checked(self, data: Data, values: Mapping[str, Value] | None = None) -> Scenario:
         with self._placing_faults(data, values):
-            scenario = Scenario.model_validate({k: x for k, x in data.items() if k != "sweep"})
+            keys = {key: value for key, value in data.items() if key != "sweep"}
+            scenario = Scenario.model_validate(keys, context=self.networks)
             if scenario.files:  # here, since stored results are read without them
                 with within("files"):
                     scenario.files.paths()
@@ -184,35 +198,55 @@ def points_of(scenario: Scenario) -> list[Point]:
 
 
 def _keep(scenario: Scenario, draft: Draft, points: list[Point]) -> None:
-    fields = {key: getattr(scenario, key) for key in Scenario.model_fields}
+    fields = {key: snapshot(getattr(scenario, key)) for key in Scenario.model_fields}
     vars(scenario)["_expansion"] = Expansion(fields, draft, points)
 
 
 def _changed_fields(scenario: Scenario) -> set[str]:
-    """Since its points were built. `model_copy` can do that."""
+    """Since its points were built. `model_copy` can do that, and so can adding to a list."""
     fields = vars(scenario)["_expansion"].fields
-    return {key for key, value in fields.items() if getattr(scenario, key) is not value}
+    return {key for key, then in fields.items() if not are_the_same(then, getattr(scenario, key))}
 
 
 def _is_of_sweep(key: str) -> bool:
     return key.partition(".")[0] == "sweep"
 
 
-def _set_swept(data: Data, key: str, value: Any) -> None:
+def _swept_key(data: Data, key: str, value: Any) -> str:
+    """A sweep over networks sets only the name, so that the options hold for each."""
     table = data.get("topology")
     has_options = isinstance(table, dict) and not is_written_out(table)
-    if key == "topology" and has_options and not isinstance(value, Mapping):
-        key = "topology.name"  # so that the options hold for every network
+    is_name = key == "topology" and has_options and not isinstance(value, Mapping)
+    return "topology.name" if is_name else key
+
+
+def _set_swept(data: Data, key: str, value: Any) -> list[Place]:
     try:
-        apply_setting(data, key, value)
+        return apply_setting(data, _swept_key(data, key, value), value)
     except InputError as error:
         raise InputError(str(error).removeprefix("--set ")) from None
 
 
+def _refuse_overriding(key: str, places: list[Place], earlier: Written) -> None:
+    """Different keys may name one value, as `routing.sorting` and `cpn.sorting` do."""
+    replaced = set(places)
+
+    def is_replaced(place: Place) -> bool:
+        return any(place[: depth + 1] in replaced for depth in range(len(place)))
+
+    for name, own in earlier.items():
+        if all(map(is_replaced, own)):
+            raise InputError(
+                f"{name} would have no effect, as {key} replaces it. Drop one of the two, or "
+                f"fix the swept key with --set {key}=VALUE."
+            )
+
+
 def _copied(value: Any) -> Any:
-    """As tables and lists that are safe to change. Graphs and topologies are shared."""
+    """As tables and lists that are safe to change. Graphs, topologies and traces are shared."""
     if isinstance(value, Model):
-        return value.model_dump(exclude_unset=True, exclude_none=True)
+        given = {key: x for key, x in value if key in value.model_fields_set and x is not None}
+        return _copied(given | (value.model_extra or {}))  # a parameter's None may mean something
     if isinstance(value, dict):
         return {key: _copied(each) for key, each in value.items()}
     return [_copied(each) for each in value] if isinstance(value, list) else value

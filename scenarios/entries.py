@@ -7,7 +7,7 @@ from pathlib import Path
 from routelab.controllers.ospf import Area, Ospf, OspfParameters, link_costs
 from routelab.runtime import Parameters
 from routelab.runtime.plan import LayerPlan, Plan, StackPlan
-from routelab.scenarios.layers import BASELINE, UNSHAPED, Part, Routing, Shaping
+from routelab.scenarios.layers import BASELINE, UNSHAPED, Part, Routing, Shaping, may_be_baseline
 from routelab.theory import optimised_costs
 from routelab.usercode.data_files import DataFile
 
@@ -72,11 +72,8 @@ class Entry:
 
 
 def baseline_last(routings: Sequence[Routing]) -> list[Routing]:
-    """The baseline is the OSPF entry labelled "ospf", or else the first, or else OSPF's defaults.
-
-    One with optimised costs and another label is never the baseline: it runs beside plain OSPF.
-    """
-    of_ospf = [routing for routing in routings if routing.may_be_baseline()]
+    """The baseline is the OSPF entry labelled "ospf", or the first, or else OSPF's defaults."""
+    of_ospf = [routing for routing in routings if may_be_baseline(dict(routing))]
     of_ospf.sort(key=lambda routing: (routing.label or BASELINE) != BASELINE)
     baseline = of_ospf[0] if of_ospf else Routing(name=BASELINE, shaped=not routings)
     return [*(routing for routing in routings if routing is not baseline), baseline]

@@ -89,8 +89,10 @@ Size = Annotated[str | Sizes, BeforeValidator(_fixed_or_drawn)]
 
 
 def _planned(size: str | Sizes) -> plan.Sizes:
-    drawn = Sizes(distribution="choice", values=[size]) if isinstance(size, str) else size
-    return drawn.planned()
+    if isinstance(size, Sizes):
+        return size.planned()
+    fixed = _packet_bytes(size)
+    return plan.Sizes(float(fixed), (fixed,), (fixed,), (1.0,))
 
 
 class RateChange(Model):

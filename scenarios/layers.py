@@ -214,9 +214,11 @@ class Routing(Choice):
             self, *, name: str | type, label: str | None = None, **parameters: Any
         ) -> None: ...
 
-    def may_be_baseline(self) -> bool:
-        is_tuned = (self.model_extra or {}).get("cost") == "optimised"
-        return self.name == BASELINE and (not is_tuned or self.label in (None, BASELINE))
+
+def may_be_baseline(routing: Mapping[str, Any]) -> bool:
+    """OSPF with optimised costs and a label of its own may not: it runs beside plain OSPF."""
+    is_rival = routing.get("cost") == "optimised" and routing.get("label") not in (None, BASELINE)
+    return routing.get("name") == BASELINE and not is_rival
 
 
 class Shaping(Choice):

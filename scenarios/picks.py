@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,8 @@ from routelab.theory import shortest_path_load
 from routelab.units import SECOND
 
 RULES = ("busiest", "random", "random-used")
-Names = TypeVar("Names", tuple[str], tuple[str, str])
+Names = tuple[str, ...]
+"""Of a link's two routers, or of one router."""
 
 
 class Pick(Model):
@@ -38,27 +39,36 @@ class Picker:
         self.plan = plan
         self.remarks: dict[str, None] = {}
         """On picks that are not what their rule's name suggests."""
+        self._rankings: dict[tuple[object, ...], list[Names]] = {}
 
     def link(self, pick: Pick) -> tuple[str, str]:
         """Its busier way."""
-        use = _rounded(self._bit_rates / self.plan.links.bandwidth)
-        ways = [(-use[link], self.plan.ends_of(link)) for link in range(len(use))]
-        busier = {ends: -load for load, ends in map(min, ways[::2], ways[1::2])}
-        return self._ranked(pick, "link", busier)
+        one, other = self._picked(pick, "link", self._use_of_links)
+        return one, other
 
     def router(self, pick: Pick) -> str:
+        return self._picked(pick, "router", self._use_of_routers)[0]
+
+    @cached_property
+    def _use_of_links(self) -> dict[Names, float]:
+        use = _rounded(self._bit_rates / self.plan.links.bandwidth)
+        ways = [(-use[link], self.plan.ends_of(link)) for link in range(len(use))]
+        return {ends: -load for load, ends in map(min, ways[::2], ways[1::2])}
+
+    @cached_property
+    def _use_of_routers(self) -> dict[Names, float]:
         """A router is as busy as the traffic that it passes on for others."""
         routers = self.plan.routers
         leaving = np.bincount(self.plan.links.source, self._bit_rates, len(routers))
         own = np.bincount([each.source for each in self.plan.streams], self._means, len(routers))
         transit = _rounded((leaving - own) / leaving.max())
-        return self._ranked(pick, "router", dict(zip(zip(routers), transit, strict=True)))[0]
+        return {(name,): use for name, use in zip(routers, transit, strict=True)}
 
     def _splits(self, *names: str) -> bool:
         """Whether losing this link or router would part the others."""
         return frozenset(names) in self._cuts
 
-    def _ranked(self, pick: Pick, noun: str, use: dict[Names, float]) -> Names:
+    def _picked(self, pick: Pick, noun: str, use: dict[Names, float]) -> Names:
         def order(names: Names) -> tuple[bool, bool, float, list[str]]:
             place = -use[names]
             if pick.pick != "busiest":
@@ -68,7 +78,10 @@ class Picker:
 
         if pick.rank > len(use):
             raise InputError(f"the network has only {counted(len(use), noun)}. Lower the rank.")
-        ranked = sorted(use, key=order)
+        rule = noun, pick.pick, pick.seed, pick.may_split
+        if rule not in self._rankings:
+            self._rankings[rule] = sorted(use, key=order)
+        ranked = self._rankings[rule]
         names = ranked[pick.rank - 1]
         busiest_left = max(ranked[pick.rank - 1 :], key=use.__getitem__)
         doubts = {

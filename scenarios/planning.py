@@ -1,9 +1,10 @@
 """Laying a scenario's traffic and events on its topology, which gives the plan."""
 
+import hashlib
 import itertools
-import operator
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from routelab.scenarios.scenario import Scenario
 
 MOST_TIMELINE_ROWS = 50_000_000
+PLANNED = (
+    *("topology", "duration", "warmup", "sample"),
+    *("flows", "traffic", "events", "series", "failures"),
+)
+"""The keys of a scenario that its planning reads."""
 
 
 def plan_links(topology: Topology) -> Links:
@@ -45,7 +51,6 @@ class Planning:
     """Raises `InputError` where a part of the scenario does not fit the topology."""
 
     def __init__(self, scenario: "Scenario") -> None:
-        self._values = _values_of(scenario)
         reach, links = Reach(scenario.topology), plan_links(scenario.topology)
         numbers = {name: number for number, name in enumerate(reach.neighbours)}
         duration = nanoseconds(scenario.duration)
@@ -106,16 +111,17 @@ class Planning:
                 self.events.append(event.placed(reach, picker))
         return steps + [event.step(index) for index, event in enumerate(self.events)]
 
-    def is_of(self, scenario: "Scenario") -> bool:
-        """False for a changed copy, to which pydantic hands on what the original had cached."""
-        values = _values_of(scenario)
-        return len(values) == len(self._values) and all(map(operator.is_, self._values, values))
+
+_in_use: WeakValueDictionary[tuple[Topology, bytes], Planning] = WeakValueDictionary()
 
 
-def _values_of(scenario: "Scenario") -> list[object]:
-    """With the items of its lists, which can be changed in place."""
-    values = [getattr(scenario, key) for key in type(scenario).model_fields]
-    return [*values, *(item for value in values if isinstance(value, list) for item in value)]
+def planning_of(scenario: "Scenario") -> Planning:
+    """Scenarios that differ only in their entries or seeds, as a sweep's often do, share one."""
+    keys = scenario.model_dump(include=set(PLANNED) - {"topology"}, exclude_none=True)
+    problem = scenario.topology, hashlib.sha256(repr(keys).encode()).digest()
+    if (planning := _in_use.get(problem)) is None:
+        planning = _in_use[problem] = Planning(scenario)
+    return planning
 
 
 def _check_flows(scenario: "Scenario", reach: Reach) -> None:

@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 
 def idle_parts(scenario: "Scenario") -> Iterator[str]:
     duration, warmup = nanoseconds(scenario.duration), nanoseconds(scenario.warmup)
+    planning = scenario.planning()
     too_late = f"never happens: the run ends at {scenario.duration}."
-    for event in scenario.planning().events:
+    for event in planning.events:
         if event.time >= duration:
             yield f"The event at {event.at} ({event.describe()}) {too_late}"
-    yield from scenario.planning().pick_remarks
+    yield from planning.pick_remarks
     for index in range(len(scenario.series)):
-        if index not in scenario.planning().series_notes:
+        if index not in planning.series_notes:
             yield f"The first step of series[{index}] {too_late}"
     for index, failures in enumerate(scenario.failures):
         if nanoseconds(failures.start) >= duration:
@@ -28,7 +29,7 @@ def idle_parts(scenario: "Scenario") -> Iterator[str]:
     flows = {f"flows[{index}]": flow for index, flow in enumerate(scenario.flows)}
     if traffic := scenario.traffic:
         flows["traffic"] = traffic.pattern()
-        if cut_off := scenario.planning().demands_cut_off:
+        if cut_off := planning.demands_cut_off:
             yield f"The matrix leaves out {counted(cut_off, 'demand')} with no path."
         for key in traffic.idle_keys():
             yield f"traffic.{key} has no effect on this kind of matrix."

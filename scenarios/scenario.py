@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -21,14 +20,14 @@ from routelab import topologies
 from routelab.controllers.ospf import link_costs
 from routelab.errors import InputError
 from routelab.runtime.plan import Plan
-from routelab.scenarios.checks import Model, PlacedError, TimeText, within
+from routelab.scenarios.checks import Model, PlacedError, TimeText, are_the_same, snapshot, within
 from routelab.scenarios.entries import Entry, baseline_last, resolve_entries
 from routelab.scenarios.events import Event
 from routelab.scenarios.failures import Failures
 from routelab.scenarios.flows import Flow
 from routelab.scenarios.layers import Routing, Shaping, told_apart
 from routelab.scenarios.named_files import NamedFiles
-from routelab.scenarios.planning import Planning
+from routelab.scenarios.planning import PLANNED, Planning, planning_of
 from routelab.scenarios.remarks import idle_parts, learning_remarks
 from routelab.scenarios.series import Series
 from routelab.scenarios.state_files import check_network
@@ -49,8 +48,18 @@ def is_written_out(topology: Any) -> bool:
     return isinstance(topology, Mapping) and isinstance(topology.get("links"), list | tuple)
 
 
-def _resolve_topology(given: Any) -> Topology:
-    """A topology from anything that the key `topology` may hold."""
+def _resolve_topology(given: Any, info: ValidationInfo) -> Topology:
+    """The context may list those loaded so far, so that a sweep loads each network once."""
+    loaded: list[tuple[Any, Topology]] = [] if info.context is None else info.context
+    for source, topology in reversed(loaded):
+        if source == given:
+            return topology
+    loaded.append((given, topology := _load_topology(given)))
+    return topology
+
+
+def _load_topology(given: Any) -> Topology:
+    """From anything that the key `topology` may hold."""
     if not isinstance(given, Mapping):
         return topologies.load(given)
     if is_written_out(given):
@@ -155,8 +164,8 @@ class Scenario(Model):
         self._check_times()
         if self.sweep:
             grid_and_cases(self.sweep)
-        plan = self.planning().plan
-        for entry in self.entries():
+        plan, entries = self.planning().plan, self.entries()
+        for entry in entries:
             if entry.ospf is not None:
                 with within(entry.label, "cost"):
                     link_costs(plan.links, entry.ospf.cost)
@@ -164,7 +173,7 @@ class Scenario(Model):
                 if part.state is not None:
                     with within(part.label, "load_state"):
                         check_network(part.state, plan)
-        for label, count in Counter(entry.label for entry in self.entries()).items():
+        for label, count in Counter(entry.label for entry in entries).items():
             if count > 1:
                 key = "shaping" if "+" in label and self.shaping else "routing"
                 raise PlacedError([key], f"two entries are {label!r}. Give each a label.")
@@ -216,13 +225,12 @@ class Scenario(Model):
 
     def planning(self) -> Planning:
         """Made once, since scaling a matrix and picking links take time."""
-        if not self._planning.is_of(self):
-            del vars(self)["_planning"]
-        return self._planning
-
-    @cached_property
-    def _planning(self) -> Planning:
-        return Planning(self)
+        values = [getattr(self, key) for key in PLANNED]
+        # pydantic hands what is kept here on to a changed copy.
+        kept: tuple[list[list[object]], Planning] | None = vars(self).get("_planning")
+        if kept is None or not all(map(are_the_same, kept[0], values)):
+            kept = vars(self)["_planning"] = list(map(snapshot, values)), planning_of(self)
+        return kept[1]
 
     def resolved(self) -> dict[str, Any]:
         """As plain data with every default written out: enough to run it again."""

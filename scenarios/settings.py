@@ -1,18 +1,28 @@
 """Changes to a scenario's plain data before it is checked: `--routing`, `--shaping`, `--set`."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from routelab.errors import InputError, suggestion
 from routelab.scenarios.entries import STRONG_OSPF
-from routelab.scenarios.layers import BASELINE, UNSHAPED, Choice, Routing, Shaping, short_name
+from routelab.scenarios.layers import (
+    BASELINE,
+    UNSHAPED,
+    Choice,
+    Routing,
+    Shaping,
+    may_be_baseline,
+    short_name,
+)
 from routelab.scenarios.scenario import Scenario, is_written_out
 from routelab.scenarios.state_files import learner_of, states_in
 from routelab.usercode import names_a_class
 
 Data = dict[str, Any]
+Place = tuple[str | int, ...]
+"""The way to a value in the data, such as ("flows", 0, "rate")."""
 ROLES = ("routing", "shaping")
 
 
@@ -45,7 +55,7 @@ def choose_routing(data: Data, wanted: Sequence[str | type]) -> None:
     is_shaped = any(entry.get("name") != UNSHAPED for entry in entries_of(data, "shaping"))
     if any(entry.get("name") == BASELINE for entry in chosen) and not is_shaped:
         data["baseline"] = True
-    baseline = [entry for entry in _called(BASELINE, entries)[:1] if entry not in chosen]
+    baseline = [entry for entry in _baselines(entries)[:1] if entry not in chosen]
     if not any(entry.get("shaped", True) for entry in chosen):  # or no shaper would run
         chosen = [entry | {"shaped": True} for entry in chosen]
     data["routing"] = [entry | {"shaped": False} for entry in baseline] + chosen
@@ -72,7 +82,7 @@ def _chosen(
     return chosen
 
 
-def load_state(data: Data, file: str | Path, frozen: bool) -> None:
+def load_state(data: Data, file: str | Path, frozen: bool) -> list[Place]:
     """Start every controller and shaper whose state is in `file` from it."""
     learners = {learner_of(state.name): state for state in states_in(file)}
     entries = [entry for role in ROLES for entry in entries_of(data, role)]
@@ -81,10 +91,14 @@ def load_state(data: Data, file: str | Path, frozen: bool) -> None:
         held = " and ".join(learners)
         raise InputError(f"--load-state {file}: it holds what {held} learned, which is not run.")
     for entry in found:
-        entry |= {"load_state": learners[short_name(entry["name"])], "frozen": frozen}
+        entry["load_state"] = learners[short_name(entry["name"])]
+        if frozen:
+            entry["frozen"] = True
+    return _places_in(data, found, "load_state")
 
 
-def apply_setting(data: Data, key: str, value: Any) -> None:
+def apply_setting(data: Data, key: str, value: Any) -> list[Place]:
+    """Returns the places that it wrote to. Two keys may name the same one."""
     first, _, rest = key.partition(".")
     if first == "topology" and rest:
         topology = data.get("topology")
@@ -94,12 +108,26 @@ def apply_setting(data: Data, key: str, value: Any) -> None:
             )
         table = topology if isinstance(topology, dict) else {"name": topology}
         data["topology"] = {**table, rest: value}
-    elif rest and (first in ROLES or first not in Scenario.model_fields):
+        return [("topology", rest)]
+    if key == "topology" and not isinstance(value, Mapping):
+        data["topology"] = value
+        return [("topology", "name")]
+    if rest and (first in ROLES or first not in Scenario.model_fields):
         label, _, parameter = key.rpartition(".")  # a label may have dots, as in "0.5%"
-        for entry in _entries_to_set(data, label, key):
+        entries = _entries_to_set(data, label, key)
+        for entry in entries:
             entry[parameter] = value
-    else:
-        _set(data, key.split("."), value, key)
+        return _places_in(data, entries, parameter)
+    return list(_set(data, key.split("."), value, key))
+
+
+def _places_in(data: Data, entries: list[Data], parameter: str) -> list[Place]:
+    return [
+        (role, index, parameter)
+        for role in ROLES
+        for index, entry in enumerate(data[role])
+        if any(entry is each for each in entries)
+    ]
 
 
 def _entries_to_set(data: Data, label: str, key: str) -> list[Data]:
@@ -112,6 +140,8 @@ def _entries_to_set(data: Data, label: str, key: str) -> list[Data]:
         found = [entry for entry in shapings if entry.get("name") != UNSHAPED]
         if not found:
             raise InputError(f"--set {key}: no shaper is run. Name one with --shaping.")
+    elif label == BASELINE:
+        found = _baselines(routings)
     else:
         found = _called(label, entries)
     if not found and label in (BASELINE, "routing"):
@@ -123,7 +153,7 @@ def _entries_to_set(data: Data, label: str, key: str) -> list[Data]:
     return found
 
 
-def _set(table: Any, path: list[str], value: Any, key: str) -> None:
+def _set(table: Any, path: list[str], value: Any, key: str) -> Iterator[Place]:
     """In a list, a number picks one item, and any other key is set on every item."""
     step, *rest = path
     place: str | int = step
@@ -131,8 +161,8 @@ def _set(table: Any, path: list[str], value: Any, key: str) -> None:
         if not step.isdecimal():
             if not table:
                 raise InputError(f"--set {key}: that list is empty, so this would change nothing.")
-            for item in table:
-                _set(item, path, value, key)
+            for index, item in enumerate(table):
+                yield from ((index, *inner) for inner in _set(item, path, value, key))
             return
         place = int(step)
         if place >= len(table):
@@ -141,10 +171,11 @@ def _set(table: Any, path: list[str], value: Any, key: str) -> None:
         raise InputError(f"--set {key}: what comes before {step!r} has no keys. Set it whole.")
     if not rest:
         table[place] = value
+        yield (place,)
     elif isinstance(table, dict) and step not in table:
         raise InputError(f"--set {key}: the scenario has no {step!r} there. Set it whole.")
     else:
-        _set(table[place], rest, value, key)
+        yield from ((place, *inner) for inner in _set(table[place], rest, value, key))
 
 
 def entries_of(data: Data, role: str) -> list[Data]:
@@ -158,6 +189,11 @@ def entries_of(data: Data, role: str) -> list[Data]:
 
 def label_of(entry: Data) -> str:
     return str(entry.get("label", short_name(entry.get("name"))))
+
+
+def _baselines(entries: list[Data]) -> list[Data]:
+    """The entry labelled "ospf", or else those of OSPF that could stand for it."""
+    return _called(BASELINE, [entry for entry in entries if may_be_baseline(entry)])
 
 
 def _called(word: str | type, entries: list[Data]) -> list[Data]:

@@ -95,10 +95,14 @@ def settings_of_points(sweep: Any) -> list[tuple[dict[str, Value], Data]]:
         axes.append([({key: text}, {key: x}) for text, x in zip(shown, values, strict=True)])
     points = []
     for cell in itertools.product(*axes):
-        settings = [item for _, own in cell for item in own.items()]
-        settings.sort(key=lambda item: item[0].count("."))  # a whole table, and then its parts
-        points.append(({key: x for own, _ in cell for key, x in own.items()}, dict(settings)))
+        settings = wholes_first({key: x for _, own in cell for key, x in own.items()})
+        points.append(({key: x for own, _ in cell for key, x in own.items()}, settings))
     return points
+
+
+def wholes_first(settings: Mapping[str, Any]) -> Data:
+    """A table is set before its parts, or it would wipe them out."""
+    return dict(sorted(settings.items(), key=lambda item: item[0].count(".")))
 
 
 def _named_cases(cases: list[Data]) -> list[tuple[dict[str, Value], Data]]:

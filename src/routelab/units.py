@@ -9,7 +9,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, PlainSerializer
@@ -24,7 +24,7 @@ _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(.*)"
 _PREFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dimension:
     """One kind of quantity, and the worth of each of its units in the smallest one."""
 
@@ -33,6 +33,7 @@ class Dimension:
     units: dict[str, int]
     largest: str
 
+    @lru_cache(maxsize=1024)  # noqa: B019 (a dimension lives for ever)
     def factor(self, unit: str) -> int | None:
         """The worth of `unit`. Letter case counts only where it tells bits from bytes."""
         if unit in self.units:
@@ -54,15 +55,19 @@ class Dimension:
             raise self._refusal(text, problem if unit else "has no unit")
         if number < 0:
             raise self._refusal(text, "is negative")
-        limit, limit_unit = self._split(self.largest)
-        if number * factor > limit * self.units[limit_unit]:
+        if (amount := number * factor) > self._limit:
             raise self._refusal(text, f"is over the limit of {self.largest}")
-        return number * factor
+        return amount
 
     def knows(self, text: object) -> bool:
         """Whether `text` is a number with one of this dimension's units."""
         match = _QUANTITY.fullmatch(str(text).strip())
         return match is not None and self.factor(match[2]) is not None
+
+    @cached_property
+    def _limit(self) -> Decimal:
+        number, unit = self._split(self.largest)
+        return number * self.units[unit]
 
     def _split(self, text: object) -> tuple[Decimal, str]:
         match = _QUANTITY.fullmatch(str(text).strip())

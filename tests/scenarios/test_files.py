@@ -1,6 +1,7 @@
 import pytest
 
 from routelab import Flow, InputError, Routing, Scenario, load_scenario
+from routelab.control import Controller, Parameters
 from routelab.scenarios import bundled_scenarios
 
 LINKS = "source,target,bandwidth,delay\nAnna,Bert,10Mbps,5ms\nBert,Carl,10Mbps,5ms\nX,Y,1Mbps,1ms\n"
@@ -129,6 +130,36 @@ def test_an_entry_named_ospf_configures_the_baseline_whatever_else_is_picked(wri
     [_, baseline] = load_scenario(path, routing="cpn").entries()
     assert (baseline.is_baseline, baseline.ospf.cost) == (True, "hops")
     assert labels(path, settings={"baseline": False}) == ["cpn"]
+
+
+def test_ospf_with_optimised_costs_does_not_take_what_is_meant_for_the_baseline():
+    strong = Routing(name="ospf", label="strong", cost="optimised")
+    quick = Routing(name="ospf", label="quick", hello_interval="1s")
+    scenario = load_scenario("cpn-sorting", settings={"routing": [strong, quick]})
+    assert labels(scenario, routing="ants") == ["ants", "quick"]
+    settings = {"ospf.hello_interval": "1s"}
+    entries = load_scenario("cpn-sorting", routing="ospf-optimised", settings=settings).entries()
+    assert (entries[-1].label, entries[-1].ospf.hello_interval) == ("ospf", 10**9)
+
+
+def test_a_whole_table_is_set_before_its_parts():
+    settings = {"topology.delay_scale": 2, "topology": "switch46"}
+    assert load_scenario("cpn-sorting", settings=settings).plan().links.delay.max() == 80 * 10**6
+
+
+def test_a_parameter_that_is_none_stays_so_in_a_copy():
+    class Limited(Controller):
+        class Own(Parameters):
+            limit: int | None = 5
+
+        parameters: Own
+        plain_python = True
+
+        def on_packet(self, router, packet):
+            router.drop(packet)
+
+    scenario = load_scenario("cpn-sorting", settings={"routing": Routing(name=Limited, limit=None)})
+    assert load_scenario(scenario).entries()[0].parameters.limit is None
 
 
 def test_settings_reach_every_part():

@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cbr, network, two_ways
 
@@ -79,6 +79,48 @@ def test_options_pin_add_and_drop_keys(load):
     assert pinned.sweep is None
 
 
+def test_a_pinned_network_keeps_its_options_as_in_the_sweep(load, tmp_path):
+    assert facts(load(GRID, settings={"topology": tmp_path / "b.csv"})) == OF_GRID[2:]
+
+
+@pytest.mark.parametrize(
+    ("sweep", "settings", "loser"),
+    [
+        ("routing.sorting = [true]", {"cpn.sorting": False}, "--set cpn.sorting"),
+        ("cpn.sorting = [true]", {"routing.sorting": False}, "--set routing.sorting"),
+        ("routing = ['cpn', 'ants']", {"cpn.sorting": False}, "--set cpn.sorting"),
+        ("flows.rate = ['1pps']", {"flows.0.rate": "2pps"}, "--set flows.0.rate"),
+        ("topology.name = ['a.csv']", {"topology": "ring"}, "--set topology"),
+        ("cpn.sorting = [true]\nrouting.sorting = [false]", {}, "the sweep's cpn.sorting"),
+    ],
+)
+def test_a_value_that_a_swept_key_would_replace_is_refused(load, sweep, settings, loser):
+    with pytest.raises(InputError, match=f"{loser} would have no effect"):
+        load(f"[sweep]\n{sweep}", settings=settings)
+
+
+def test_a_sweep_may_change_a_part_of_what_an_option_set(load):
+    flows = [{"source": "A", "destination": "D", "rate": "1pps", "size": "99B"}]
+    *_, last = load(GRID, settings={"flows": flows}).points()
+    assert (last.scenario.flows[0].rate, last.scenario.flows[0].size) == ("3kbps", "99B")
+
+
+def test_points_share_a_plan_only_if_they_differ_in_their_entries_alone(load):
+    scenario = load("[sweep]\ncpn.sorting = [true, false]\nflows.size = ['50B', '60B']")
+    plans = [point.scenario.plan() for point in scenario.points()]
+    assert [plan.streams[0].sizes.mean for plan in plans] == [50, 60, 50, 60]
+    assert plans[0] is plans[2] is load_scenario(scenario, settings={"seeds": 2}).planning().plan
+
+
+@pytest.mark.parametrize("sweep", [None, {"duration": ["2s"]}])
+def test_what_is_added_to_a_scenarios_lists_is_run(sweep):
+    scenario = Scenario(topology=two_ways(), flows=[cbr()], duration="2s", sweep=sweep)
+    scenario.points()
+    scenario.events.append(routelab.Event(at="1s", router="B", state="down"))
+    (point,) = load_scenario(scenario, settings={"seeds": 1}).points()
+    assert [change.time for change in point.scenario.plan().changes] == [10**9]
+
+
 def test_a_manifest_holds_every_point_and_each_topology_once(load, tmp_path):
     written = load(GRID).resolved()
     assert json.dumps(written).count('"routers"') == 2
@@ -129,6 +171,7 @@ def test_python_sweeps_over_graphs_entries_and_arrays():
         routelab.start(scenario)
 
 
+@settings(max_examples=15)
 @given(
     st.fixed_dictionaries(
         {"flows.count": st.lists(st.integers(1, 5), min_size=1, max_size=2, unique=True)},

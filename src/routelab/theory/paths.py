@@ -6,6 +6,7 @@ import numpy as np
 
 from routelab.compiled import Floats, Ints
 from routelab.runtime.plan import Links
+from routelab.theory.model import Flags
 
 ORIGINS_AT_ONCE = 256
 
@@ -28,10 +29,17 @@ def distances_from(
         yield from zip(some, distances, previous, strict=True)
 
 
-def onward_links(links: Links, costs: Ints, routers: int) -> Iterator[tuple[int, list[int]]]:
-    """For each destination, every link that starts a shortest path to it."""
+def on_shortest_paths(
+    links: Links, costs: Ints, routers: int, destinations: Sequence[int]
+) -> Iterator[Flags]:
+    """For each destination, whether each link starts a shortest path to it."""
     backwards = links.target, links.source, costs.astype(np.float64)
-    for destination, distance, _ in distances_from(range(routers), routers, *backwards):
+    for _, distance, _ in distances_from(destinations, routers, *backwards):
         left = distance[links.source]
-        is_on_path = np.isfinite(left) & (left == costs + distance[links.target])
-        yield destination, is_on_path.nonzero()[0].tolist()
+        yield np.isfinite(left) & (left == costs + distance[links.target])
+
+
+def onward_links(links: Links, costs: Ints, routers: int) -> Iterator[tuple[int, list[int]]]:
+    """For every router as a destination, the links that start a shortest path to it."""
+    onward = on_shortest_paths(links, costs, routers, range(routers))
+    return enumerate(is_onward.nonzero()[0].tolist() for is_onward in onward)
