@@ -32,19 +32,20 @@ class Clock:
 
     def __init__(self, cells: list[str]) -> None:
         self._first = cells[0]
-        self._kind = _kind(self._first)
-        matches = filter(None, map(_FORM.fullmatch, cells))
+        matches = list(filter(None, map(_FORM.fullmatch, cells)))
+        self._kind = _kind(matches[0])
         self._days = _days(dict.fromkeys(match["date"] for match in matches if match["date"]))
+        self.has_dates = bool(self._days)
         self._start = self._time(self._first)
 
     def time(self, cell: str) -> int:
         time = self._time(cell)
-        has_passed_midnight = not self._days and time < self._start - DAY // 2
+        has_passed_midnight = not self.has_dates and time < self._start - DAY // 2
         return time + DAY * has_passed_midnight
 
     def _time(self, cell: str) -> int:
         match = _FORM.fullmatch(cell)
-        if match is None or _kind(cell) != self._kind:
+        if match is None or _kind(match) != self._kind:
             raise InputError(f"{cell!r} is not written as the first row's time, {self._first!r}.")
         hour = int(match["hour"])
         if match["half"]:
@@ -55,14 +56,8 @@ class Clock:
         return self._days.get(match["date"], 0) * DAY + round(seconds * SECOND)
 
 
-def _kind(cell: str) -> object:
-    match = _FORM.fullmatch(cell)
-    return match and (
-        bool(match["date"]),
-        bool(match["second"]),
-        bool(match["sign"]),
-        match["zone"],
-    )
+def _kind(match: re.Match[str]) -> object:
+    return bool(match["date"]), bool(match["second"]), bool(match["sign"]), match["zone"]
 
 
 def _days(dates: Iterable[str]) -> dict[str, int]:

@@ -19,6 +19,7 @@ from routelab.scenarios.picks import Picker
 from routelab.scenarios.reach import Reach
 from routelab.scenarios.series import MOST_STEPS
 from routelab.topologies import Topology
+from routelab.topologies.bulk import in_bulk
 from routelab.units import format_time, nanoseconds
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def plan_links(topology: Topology) -> Links:
 class Planning:
     """Raises `InputError` where a part of the scenario does not fit the topology."""
 
+    @in_bulk()
     def __init__(self, scenario: "Scenario") -> None:
         reach, links = Reach(scenario.topology), plan_links(scenario.topology)
         numbers = {name: number for number, name in enumerate(reach.neighbours)}

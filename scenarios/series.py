@@ -14,6 +14,7 @@ from routelab.scenarios.events import Ends, LinkName, placed_link
 from routelab.scenarios.picks import Picker
 from routelab.scenarios.reach import Reach
 from routelab.scenarios.timed_tables import TimedTable, heading_of, time_heading
+from routelab.topologies.bulk import in_bulk
 from routelab.topologies.headings import Heading, capitals_note, read_heading, read_headings
 from routelab.topologies.table import read_table
 from routelab.units import (
@@ -145,6 +146,7 @@ class Series(Model):
         return " ".join([sentence, *self.columns.notes])
 
 
+@in_bulk()
 def read_series(path: Path) -> Columns:
     raw = read_table(path, lambda text: _heading(text) is not None, EXAMPLE, MOST_STEPS)
     table = TimedTable(raw, _heading)

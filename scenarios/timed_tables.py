@@ -26,11 +26,11 @@ _TIME_UNITS = "|".join(unicodedata.normalize("NFKC", unit) for unit in TIME.unit
 _TOTAL = re.compile(r"(grand )?(total|sum|mean|average):?", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _PLAIN = re.compile(r"(\d{1,19})(?:\.(\d{1,19}))?")
-_NEEDS_NO_THOUGHT = re.compile(r"\d+|0\.\d+|\d+\.(?:\d\d?|\d{4,})|\d{4,}\.\d+")
 
 
 def heading_of(text: str, field: str, names: str, units: str = "") -> Heading | None:
     """If `text` is one of `names`, perhaps with one of `units`. Both are regular expressions."""
+    text = text.lstrip("# ")  # numpy.savetxt writes its header as a remark
     form = rf"(?:{names})(?:[\s_(\[]+(?:in[\s_])?({units}|)[\s)\]]*)?"
     match = re.fullmatch(form, unicodedata.normalize("NFKC", text), re.IGNORECASE)
     return Heading(field, (match[1] or "").lower()) if match else None
@@ -61,7 +61,6 @@ class TimedTable:
         if "date" in self.columns:
             self._join_dates()
         self._numerals = Numerals((), table.separator)
-        self._doubtful: set[str] = set()
 
     def _join_dates(self) -> None:
         """Loggers often keep the date apart, and times of day alone would lose whole days."""
@@ -82,17 +81,15 @@ class TimedTable:
         index, _ = self.columns[field]
         return [row.cells[index] for row in self.table.rows]
 
-    def learn_numerals(self, fields: Sequence[str]) -> None:
-        """Find the decimal mark from these columns. Plain numbers skip that slow work."""
-        cells = {cell for field in fields if field in self.columns for cell in self.cells(field)}
-        self._doubtful = {cell for cell in cells if not _NEEDS_NO_THOUGHT.fullmatch(cell)}
-        with_point = next((cell for cell in cells - self._doubtful if "." in cell), "")
-        self._numerals = Numerals([*self._doubtful, with_point], self.table.separator)
+    def learn_numerals(self, fields: Sequence[str], whole: str | None = None) -> None:
+        """Find the decimal mark from these columns, of which `whole` holds no fractions."""
+        cells = (cell for field in fields if field in self.columns for cell in self.cells(field))
+        self._numerals = Numerals(cells, self.table.separator, self.cells(whole) if whole else ())
 
     def values(self, field: str, parse: Callable[[object], Value]) -> list[Value]:
         """`parse` gets each number with its heading's unit."""
         _, heading = self.columns[field]
-        return self.parsed(field, lambda cell: parse(heading.with_unit(self._plain(cell))))
+        return self.parsed(field, lambda cell: parse(heading.with_unit(self._numerals.plain(cell))))
 
     def parsed(
         self, field: str, parse: Callable[[str], Value], cells: list[str] | None = None
@@ -116,6 +113,12 @@ class TimedTable:
             except InputError as error:
                 raise self.refusal(str(error), "") from None
             times = self.parsed("time", clock.time)
+            if not clock.has_dates and max(times) - min(times) > DAY / 2 and times != sorted(times):
+                raise self.refusal(
+                    "the times of day span over 12 hours and are not in order, so their days are "
+                    "unclear.",
+                    "Add a column of dates.",
+                )
         else:
             unit = heading.unit or "s"
             worth = TIME.factor(unit) or SECOND
@@ -133,10 +136,11 @@ class TimedTable:
         return [time - earliest for time in times]
 
     def _time(self, cell: str, unit: str, worth: int) -> int:
-        text = self._plain(cell)
+        text = self._numerals.plain(cell)
         if number := _PLAIN.fullmatch(text):  # the usual case, which must be quick
             whole, part = number[1], number[2] or ""
-            time: int = (2 * int(whole + part) * worth // 10 ** len(part) + 1) // 2
+            scale = 10 ** len(part)
+            time: int = (int(whole + part) * worth + scale // 2) // scale  # to the nearest
             if time in UNIX_TIMES or time < DAY:
                 return time
         if re.search(r"\d:\d|\d[/-]\d", cell):
@@ -147,6 +151,3 @@ class TimedTable:
         if number and time >= UNIX_TIMES.stop:
             raise InputError(f'{cell!r} is too late a date. Give the unit, as in "time (ms)".')
         return nanoseconds(Heading("time", unit).with_unit(text))
-
-    def _plain(self, cell: str) -> str:
-        return self._numerals.plain(cell) if cell in self._doubtful else cell

@@ -18,6 +18,7 @@ from routelab.runtime.traffic import LARGEST_PACKET
 from routelab.scenarios.captures import frames, is_capture
 from routelab.scenarios.filters import Ends, Filter, ends_of, fields_of
 from routelab.scenarios.timed_tables import TimedTable, heading_of, time_heading
+from routelab.topologies.bulk import in_bulk
 from routelab.topologies.headings import Heading
 from routelab.topologies.table import read_table
 from routelab.units import SECOND, SIZE, TIME, nanoseconds, whole_number
@@ -87,7 +88,9 @@ class Packets:
         return len(self.times)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Packets) and self.text == other.text
+        return isinstance(other, Packets) and all(
+            map(np.array_equal, (self.times, self.sizes), (other.times, other.sizes))
+        )
 
     def pairs(self) -> list[tuple[int, int]]:
         return list(zip(self.times.tolist(), self.sizes.tolist(), strict=True))
@@ -128,7 +131,7 @@ def _from_capture(path: Path, chosen: Filter | None) -> tuple[Ints, Ints]:
     times, sizes, earliest = array("q"), array("q"), 2**63
     keeps = functools.lru_cache(2**16)(chosen.keeps) if chosen else None
     for number, (time, length, link_type, frame) in enumerate(frames(path), 1):
-        if time < earliest:
+        if time < earliest:  # quicker than `min`
             earliest = time
         try:
             if keeps is None or keeps(ends_of(link_type, frame, len(frame) >= length)):
@@ -146,6 +149,7 @@ def _from_capture(path: Path, chosen: Filter | None) -> tuple[Ints, Ints]:
     return np.array(times, np.int64) - max(earliest, -(2**62)), np.array(sizes, np.int64)
 
 
+@in_bulk()
 def _from_table(path: Path, chosen: Filter | None) -> tuple[Ints, Ints]:
     """Bare numbers are seconds and bytes."""
 
@@ -157,7 +161,7 @@ def _from_table(path: Path, chosen: Filter | None) -> tuple[Ints, Ints]:
     table = TimedTable(raw, meaning)
     table.need("time", EXAMPLE)
     table.need("size", EXAMPLE)
-    table.learn_numerals(["time", "size"])
+    table.learn_numerals(["time", "size"], whole="size")
     times = np.array(table.times(), np.int64)
     sizes = np.array(table.values("size", _size), np.int64)
     _refuse_gaps(table, times)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from routelab.errors import InputError, suggestion
+from routelab.topologies.bulk import in_bulk
 from routelab.topologies.demands_csv import read_demand_table
 from routelab.topologies.files import format_of
 from routelab.topologies.formats import repetita, sndlib, tntp
@@ -20,6 +21,7 @@ class DemandTable(NamedTuple):
     notes: tuple[str, ...]
 
 
+@in_bulk()
 def read_demands(path: str | Path, topology: Topology) -> DemandTable:
     """The demands between the routers of `topology`. Raises `InputError` with the file and line."""
     path, names = Path(path), [router.name for router in topology.routers]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from routelab.errors import InputError
+from routelab.errors import InputError, nearest
 from routelab.topologies.formats.common import MAX_DEMANDS, Demand, DemandList, too_many
 from routelab.topologies.headings import Heading, capitals_note, is_bare, read_heading
 from routelab.topologies.numerals import Numerals, amount
@@ -38,14 +38,14 @@ class _Routers:
 
     def __init__(self, names: Collection[str]) -> None:
         counts = Counter(name.casefold() for name in names)
-        self._exact = set(names)
+        self.names = set(names)
         self._folded = {name.casefold(): name for name in names if counts[name.casefold()] == 1}
 
     def spelled(self, text: str) -> str:
-        return text if text in self._exact else self._folded.get(text.casefold(), text)
+        return text if text in self.names else self._folded.get(text.casefold(), text)
 
     def has(self, text: str) -> bool:
-        return self.spelled(text) in self._exact
+        return self.spelled(text) in self.names
 
     def is_total(self, text: str) -> bool:
         return not self.has(text) and _TOTAL.fullmatch(text) is not None
@@ -110,18 +110,26 @@ def _matrix(table: Table, routers: _Routers) -> DemandList:
     side = next((n for n in naming if routers.has(table.rows[0].cells[n])), 0)
     rows = [row for row in table.rows if not routers.is_total(row.cells[side])]
     down = [routers.spelled(row.cells[side]) for row in rows]
-    along, ignored = {}, []
-    for index, text in enumerate(header):
-        if index != side and (routers.has(text) or text in down):
-            along[index] = routers.spelled(text)
-        elif index != side:
-            ignored.append(text)
+    others = {index: text for index, text in enumerate(header) if index != side}
+    along = {n: routers.spelled(x) for n, x in others.items() if routers.has(x) or x in down}
+    ignored = {index: text for index, text in others.items() if index not in along}
+    # A column of remarks is harmless, but one of numbers may be a router's under a wrong name.
+    doubtful = [
+        text
+        for index, text in ignored.items()
+        if not routers.is_total(text) and any(row.cells[index][:1].isdigit() for row in rows)
+    ]
     if len(rows) * len(along) > MAX_DEMANDS:
         raise too_many(table.path, MAX_DEMANDS, "demands")
     # A pivot table has rows only for those that send, and columns only for those that receive.
-    are_all_known = all(map(routers.has, down)) and all(map(routers.is_total, ignored))
-    is_pivot = are_all_known and not set(down) <= set(along.values())
+    is_pivot = all(map(routers.has, down)) and not doubtful and not {*down} <= {*along.values()}
     _check_names(table, list(along.values()), list(zip(down, rows, strict=True)), not is_pivot)
+    for text in doubtful:
+        if hint := nearest(text, sorted(routers.names - {*along.values()})):
+            raise InputError(
+                f"{table.place(table.header)}: there is no router {text!r}.{hint} If the column "
+                "holds no demands, remove it."
+            )
     is_turned = _is_turned(table, header[side])
 
     cells = []
@@ -132,7 +140,7 @@ def _matrix(table: Table, routers: _Routers) -> DemandList:
                 cells.append(_Cell(*ends, row.cells[index], row))
     words = re.split(r"[\s_()\[\],]", header[side])
     units = (_in_link_terms(word) for word in words if BANDWIDTH.factor(word.lower()))
-    found = _rates(table, cells, next(units, ""), ignored)
+    found = _rates(table, cells, next(units, ""), list(ignored.values()))
     found.notes.append(f"Each row of the matrix is a {'destination' if is_turned else 'source'}.")
     return found
 
@@ -184,11 +192,13 @@ def _rates(table: Table, cells: list[_Cell], title: str, ignored: list[str]) -> 
         try:
             own = heading._replace(unit=f" {cell.unit}") if cell.unit else heading
             text = own.with_unit(numerals.plain(cell.text))
-            rates[key] = amount("the rate", text) if is_bare(text) else bits_per_second(text)
+            lacks_unit = is_bare(text)
+            rates[key] = amount("the rate", text) if lacks_unit else bits_per_second(text)
         except InputError as error:
             raise InputError(f"{table.place(cell.row)}: {error}") from None
-        has_unit |= not is_bare(text)
-        first_bare = first_bare or (cell if is_bare(text) and rates[key] else None)
+        has_unit |= not lacks_unit
+        if lacks_unit and rates[key] and first_bare is None:
+            first_bare = cell
     if has_unit and first_bare:
         raise InputError(
             f"{table.place(first_bare.row)}: {first_bare.text!r} has no unit, but other rates "

@@ -3,12 +3,16 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from routelab.errors import InputError
 
 _NUMERAL = re.compile(r"([-+]?)([.,]?\d(?:[\d.,]|['\u2019\s](?=\d))*)(.*)", re.DOTALL)
 _LARGEST = 1e30  # Past any real amount, and still far from overflowing in a product.
 _GROUPING = r"['\u2019\s]"
+_USUAL = re.compile(r"\d+(?:\.\d+)?")
+_CLEAR_POINT = re.compile(r"(?![1-9]\d{0,2}\.\d{3}$)\d+\.\d+")
+_THOUSANDS_IF_WHOLE = re.compile(r"[1-9]\d{0,2}[.,](?!000)\d{3}")
 # The whole numeral, for each decimal mark. The other mark may part the thousands.
 _FORMS = {
     ".": re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:(?:,|{_GROUPING})\d{{3}})+)(?:\.(\d*))?"),
@@ -45,21 +49,31 @@ def _readings(cell: str) -> dict[str, str]:
 class Numerals:
     """Reads one table's numbers. Its clear ones, such as 0,5, settle what 1,250 means."""
 
-    def __init__(self, cells: Iterable[str], separator: str) -> None:
-        self._readings = {cell: _readings(cell) for cell in set(cells)}
+    def __init__(self, cells: Iterable[str], separator: str, whole: Iterable[str] = ()) -> None:
+        """`whole` are those of the cells that can hold no fraction, so that 1,500 is 1500."""
+        cells = set(cells)
+        self._unusual = {cell: _readings(cell) for cell in filterfalse(_USUAL.fullmatch, cells)}
         self._marks = {
-            mark for readings in self._readings.values() if len(readings) == 1 for mark in readings
+            mark for readings in self._unusual.values() if len(readings) == 1 for mark in readings
         }
+        if any(map(_CLEAR_POINT.fullmatch, cells)):
+            self._marks.add(".")
+        if not self._marks:
+            grouped = filter(_THOUSANDS_IF_WHOLE.fullmatch, set(whole))
+            self._marks = {"." if "," in cell else "," for cell in grouped}
+        # Commas between cells go with decimal points, unless the file shows otherwise.
         self._comma_separated = separator == ","
+        self._has_points = "," not in self._marks and (self._comma_separated or bool(self._marks))
 
     def plain(self, cell: str) -> str:
         """One of the cells, with a decimal point and no grouping. Its unit is left as it is."""
-        readings = self._readings[cell]
+        if cell not in self._unusual and (self._has_points or "." not in cell):
+            return cell  # a trace has millions of these
+        readings = self._unusual.get(cell) or _readings(cell)
         if len(set(readings.values())) <= 1:
             return next(iter(readings.values()), cell)
         if self._comma_separated and "." in cell:
-            # Commas between cells go with decimal points, unless the file shows otherwise.
-            if "," not in self._marks:
+            if self._has_points:
                 return readings["."]
         elif len(self._marks) == 1:
             return readings[next(iter(self._marks))]
