@@ -85,7 +85,7 @@ class Rl(FeedbackShaper):
     learned_fields = tuple(
         f"agents.*.{name}" for name in ("cycles", "longest_round_trip", "plane", "table")
     )
-    learned_under = ("inputs", "nr_weight", "rates", "least_share")
+    learned_under = ("inputs", "nr_weight", "rates", "least_share", "cycle")
     own_inputs: ClassVar[tuple[str, ...]] = ()
     """Names that `inputs` may also have. `own_input` measures them."""
 

@@ -98,6 +98,17 @@ def test_state_is_refused_where_it_would_mean_something_else(ant_state):
             build()
 
 
+def test_a_shapers_state_is_refused_under_another_cycle(tmp_path):
+    file = saved(routed("ospf", duration="1s", shaping="rl"), tmp_path / "state.json")
+    with pytest.raises(InputError, match="learned with cycle = '100ms'"):
+        Shaping(name="rl", load_state=file, cycle="10ms")
+
+
+def test_loading_state_leaves_an_entry_frozen(ant_state):
+    scenario = load_scenario(routed("ants"), state=ant_state, settings={"ants.frozen": True})
+    assert scenario.entries()[0].controller.is_frozen
+
+
 def test_a_file_that_is_not_whole_learned_state_is_refused(ant_state, tmp_path):
     whole, file = ant_state.read_bytes(), tmp_path / "state.json"
     for content, message in [
