@@ -16,7 +16,7 @@ from routelab.scenarios.checks import (
     within,
 )
 from routelab.scenarios.picks import RULES, Pick, Picker
-from routelab.scenarios.reach import Reach
+from routelab.topologies.reach import Reach
 from routelab.units import bits_per_second, fraction, nanoseconds
 
 

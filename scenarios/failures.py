@@ -18,7 +18,7 @@ from routelab.scenarios.events import (
     read_router,
 )
 from routelab.scenarios.picks import RULES, Pick, Picker
-from routelab.scenarios.reach import Reach
+from routelab.topologies.reach import Reach
 from routelab.units import nanoseconds
 
 ALL = "all"

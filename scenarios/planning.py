@@ -16,10 +16,10 @@ from routelab.scenarios.events import Event
 from routelab.scenarios.failures import plan_failures
 from routelab.scenarios.flows import MOST_FLOWS, plan_streams
 from routelab.scenarios.picks import Picker
-from routelab.scenarios.reach import Reach
 from routelab.scenarios.series import MOST_STEPS
 from routelab.topologies import Topology
 from routelab.topologies.bulk import in_bulk
+from routelab.topologies.reach import Reach
 from routelab.units import format_time, nanoseconds
 
 if TYPE_CHECKING:

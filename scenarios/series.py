@@ -12,10 +12,10 @@ from routelab.scenarios.changes import PROPERTIES, State, Step
 from routelab.scenarios.checks import Model, PlacedError, TimeText, within
 from routelab.scenarios.events import Ends, LinkName, placed_link
 from routelab.scenarios.picks import Picker
-from routelab.scenarios.reach import Reach
 from routelab.scenarios.timed_tables import TimedTable, heading_of, time_heading
 from routelab.topologies.bulk import in_bulk
 from routelab.topologies.headings import Heading, capitals_note, read_heading, read_headings
+from routelab.topologies.reach import Reach
 from routelab.topologies.table import read_table
 from routelab.units import (
     BANDWIDTH,

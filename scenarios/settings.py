@@ -1,6 +1,5 @@
 """Changes to a scenario's plain data before it is checked: `--routing`, `--shaping`, `--set`."""
 
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,28 +23,6 @@ Data = dict[str, Any]
 Place = tuple[str | int, ...]
 """The way to a value in the data, such as ("flows", 0, "rate")."""
 ROLES = ("routing", "shaping")
-
-
-def parse_setting(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE`, where the value is TOML, or else plain text such as 40ms."""
-    key, equals, value = text.partition("=")
-    if not equals or not key.strip():
-        raise InputError(f"--set {text}: write KEY=VALUE, as in --set duration=60s.")
-    try:
-        return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return key.strip(), value.strip()
-
-
-def parse_sweep(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE,VALUE`, as the setting that sweeps that key. A TOML list may hold the values."""
-    key, equals, listed = text.partition("=")
-    if not equals or not key.strip():
-        raise InputError(f"--sweep {text}: write KEY=VALUE,VALUE, as in --sweep duration=1s,2s.")
-    _, values = parse_setting(text)
-    if not isinstance(values, list):
-        values = [parse_setting(f"{key}={value}")[1] for value in listed.split(",")]
-    return f"sweep.{key.strip()}", values
 
 
 def choose_routing(data: Data, wanted: Sequence[str | type]) -> None:

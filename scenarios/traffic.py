@@ -17,9 +17,9 @@ from routelab.scenarios import matrices
 from routelab.scenarios.checks import Model, PlacedError, RouterName, TimeText, within
 from routelab.scenarios.flows import MOST_FLOWS, MOST_PACKETS_A_SECOND, Flow, RateChange, Size
 from routelab.scenarios.matrices import Matrix
-from routelab.scenarios.reach import Reach
 from routelab.theory.capacity import load_of_matrix
 from routelab.topologies import Topology
+from routelab.topologies.reach import Reach
 from routelab.units import Fraction, bits_per_second, format_bandwidth
 
 GENERATED = ("uniform", "gravity", "hotspot")

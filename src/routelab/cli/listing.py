@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from routelab.cli.settings import read_settings
 from routelab.errors import InputError
 
 _OTHER_TOPOLOGIES = {
@@ -28,11 +29,10 @@ def topology(
 ) -> None:
     """Describe a topology, and say what was assumed in reading it."""
     from routelab import topologies
-    from routelab.scenarios.reach import Reach
-    from routelab.scenarios.settings import parse_setting
+    from routelab.topologies.reach import Reach
     from routelab.units import MILLISECOND, format_bandwidth
 
-    loaded = topologies.load(source, options=dict(map(parse_setting, settings or [])))
+    loaded = topologies.load(source, options=read_settings(settings))
     if export is not None:
         if os.path.lexists(export):
             raise InputError(f"--export {export}: name a file that does not exist yet.")

@@ -6,6 +6,7 @@ import typer
 from typer import Argument, Option
 
 from routelab.cli.running import On, Settings, Source
+from routelab.cli.settings import read_settings
 from routelab.cli.testbed import say
 
 
@@ -19,11 +20,10 @@ def shell(
 ) -> None:
     """Run a scenario on Mininet, with Mininet's prompt. Nothing is stored."""
     from routelab.scenarios import load_scenario
-    from routelab.scenarios.settings import parse_setting
     from routelab.study.shell import open_shell
     from routelab.testbed.prompt import open_shell_on
 
-    changes = dict(map(parse_setting, settings or []))
+    changes = read_settings(settings)
     loaded = load_scenario(scenario, routing=routing, settings=changes)
     raise typer.Exit(open_shell(loaded) if on is None else open_shell_on(on, loaded, say))
 

@@ -4,10 +4,11 @@ import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
+from routelab.cli.settings import read_settings
 from routelab.cli.testbed import say
 from routelab.cli.waiting import progress, stoppable
 from routelab.imports import no_garbage_collection
@@ -78,13 +79,11 @@ def run(
     with no_garbage_collection():
         from routelab.api import study_on
         from routelab.scenarios import load_scenario
-        from routelab.scenarios.settings import parse_setting, parse_sweep
     gc.freeze()
 
     options = {"seeds": seeds, "first_seed": first_seed, "baseline": False if no_baseline else None}
     options |= {"save_state": save_state or None, "plain_python": plain_python or None}
-    changes: dict[str, Any] = dict(map(parse_setting, settings or []))
-    changes |= dict(map(parse_sweep, sweep or []))
+    changes = read_settings(settings, sweep)
     changes |= {key: value for key, value in options.items() if value is not None}
     loaded = load_scenario(
         scenario,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from routelab.cli.listing import note_line
+from routelab.cli.settings import read_settings
 from routelab.errors import InputError, NotConvergedWarning, RunError
 
 if TYPE_CHECKING:
@@ -59,9 +60,10 @@ def solve(
         raise InputError(f"--out {out}: it is taken. Name a new folder.")
     options: dict[str, Any] = {"demands": demands, "delay": delay, "at": at}
     options |= {"beta": beta, "sigma": sigma, "exploration": exploration}
+    options["settings"] = read_settings(settings)
     limits: dict[str, Any] = {"iterations": iterations} | ({} if gap is None else {"gap": gap})
     with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):  # told below
-        found = study.solve(source, objective, settings=_read(settings), **options, **limits)
+        found = study.solve(source, objective, **options, **limits)
         best = study.solve(found.model, "system", **limits) if anarchy else None
     figures = found.summary()
     if best is not None:
@@ -72,12 +74,6 @@ def solve(
             raise RunError(each.shortfall())
     if out is not None:
         _write_tables(found, out)
-
-
-def _read(settings: list[str] | None) -> dict[str, Any]:
-    from routelab.scenarios.settings import parse_setting
-
-    return dict(map(parse_setting, settings or []))
 
 
 def _in_words(found: "Solution", figures: dict[str, Any]) -> str:
@@ -128,7 +124,7 @@ def policies(
     from routelab.study import flow_model
     from routelab.theory import DecisionProblem
 
-    problem = DecisionProblem(flow_model(source, demands=demands, settings=_read(settings)))
+    problem = DecisionProblem(flow_model(source, demands=demands, settings=read_settings(settings)))
     for level in dict.fromkeys([0.0, epsilon]):
         costs, best = problem.policies(level), problem.best_policy(level)
         print(f"At epsilon {level:g}, each router's next hop, and the cost from each:")

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from routelab.errors import InputError, suggestion
-from routelab.topologies import Topology
+from routelab.topologies.model import Topology
+from routelab.topologies.parts import parts
 
 MOST_VISITS = 100_000
 
@@ -15,10 +16,7 @@ class Reach:
         self.neighbours: dict[str, list[str]] = {router.name: [] for router in topology.routers}
         for source, target, _ in topology.directions():
             self.neighbours[source].append(target)
-        self._parts: dict[str, str] = {}
-        for name in self.neighbours:
-            if name not in self._parts:
-                self._parts |= dict.fromkeys(self._hops_from(name), name)
+        self._part_of = {name: part[0] for part in parts(topology) for name in part}
 
     def diameter(self) -> int:
         """In hops. Each search bounds how far any router can be from the rest, and the next
@@ -35,13 +33,13 @@ class Reach:
         return widest
 
     def connects(self, one: str, other: str) -> bool:
-        return self._parts[one] == self._parts[other]
+        return self._part_of[one] == self._part_of[other]
 
     def parts(self, names: Iterable[str]) -> list[list[str]]:
         """`names` in groups that can reach each other, without those that are alone."""
         groups = defaultdict(list)
         for name in sorted(names):
-            groups[self._parts[name]].append(name)
+            groups[self._part_of[name]].append(name)
         return [group for group in groups.values() if len(group) > 1]
 
     def check(self, name: str) -> None:

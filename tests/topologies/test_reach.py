@@ -2,8 +2,8 @@ import networkx as nx
 from hypothesis import given
 from support import graphs
 
-from routelab.scenarios.reach import Reach
 from routelab.topologies import from_graph
+from routelab.topologies.reach import Reach
 
 
 @given(graphs(most_routers=30), graphs())
