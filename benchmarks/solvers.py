@@ -1,4 +1,4 @@
-"""Time of the analytic solvers, at the usual size and at ten times it; and what tuning OSPF gains.
+"""CPU time of the analytic solvers, at the usual size and ten times it; and what tuning OSPF gains.
 
 With a folder as its argument, it also solves every TNTP network there.
 """
@@ -25,9 +25,9 @@ LOAD = 0.7
 
 
 def timed(what: str, work: Callable[..., str], *arguments: object) -> None:
-    started = time.perf_counter()
+    started = time.process_time()
     found = work(*arguments)
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES / 1e6
     print(f"{what}: {seconds:.2f} s, {found}; peak so far {peak_mb:.0f} MB", flush=True)
 
@@ -65,11 +65,13 @@ def tuned(scenario: routelab.Scenario) -> str:
 
 def main() -> None:
     warnings.simplefilter("ignore")  # what is left of each gap is printed
-    routelab.solve("braess")  # compile first
+    for objective in ("wardrop", "ants"):  # compile and import first
+        routelab.solve("braess", objective)
     theory.optimised_costs(routelab.load_scenario("braess").plan())
     for folder in sys.argv[1:]:
         for network in sorted(Path(folder).glob("*_net.tntp")):
-            timed(network.name, solved, network, "wardrop", 1e-7)
+            for objective in ("wardrop", "ants"):
+                timed(f"{network.name}, {objective}", solved, network, objective, 1e-7)
     with tempfile.TemporaryDirectory() as folder:
         roads = write_roads(Path(folder), side=30, zones=150)
         cases = ("wardrop", 1e-4), ("wardrop", 1e-7), ("system", 1e-4), ("nash", 1e-4)

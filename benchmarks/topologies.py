@@ -29,6 +29,10 @@ def write_published(topology: Topology, folder: Path) -> list[Path]:
             f"EDGES {len(ways)}\nlabel src dest weight bw delay",
             *(f"e {number[a]} {number[b]} 1 1000 {way.delay // 1000}" for a, b, way in ways),
         ],
+        "roads_net.tntp": [
+            f"<NUMBER OF LINKS> {len(ways)}",
+            *(f"{number[a]} {number[b]} 10 1 {way.delay / 1e6} 0.15 4 ;" for a, b, way in ways),
+        ],
         "latencies.intra": [f"{a} {b} {way.delay / 1e6}" for a, b, way in ways],
     }
     for name, lines in texts.items():
@@ -45,7 +49,12 @@ def report(name: str, work: Callable[[], object]) -> None:
 def main(folder: Path) -> None:
     network = load("waxman:10000")
     print(f"{len(network.routers):,} routers and {len(network.links):,} links")
-    for source in ("grid:100x100", "barabasi-albert:10000", "waxman:10000"):
+    for source in (
+        "grid:100x100",
+        "barabasi-albert:10000",
+        "random-backbone:10000",
+        "waxman:10000",
+    ):
         report(source, partial(load, source))
     exports = [folder / f"export.{suffix}" for suffix in ("csv", "gml", "graphml", "json")]
     for path in exports:

@@ -1,4 +1,4 @@
-"""The CPU time that matrices, traces, series and random failures take."""
+"""The CPU time that matrices, dry runs, traces, series and random failures take."""
 
 import math
 import struct
@@ -34,6 +34,26 @@ def matrices(folder: Path) -> None:
             routelab.load_scenario(scenario, settings={"traffic.load": 0.9})
 
 
+def plans(folder: Path) -> None:
+    """What `routelab run --dry-run` does, once it has started."""
+    flows = [
+        f'[[flows]]\nsource = "R{n % 1000}"\ndestination = "R{1000 + n // 10}"\nrate = "10kbps"'
+        for n in range(10_000)
+    ]
+    sweep = f"[sweep]\ncpn.smart_packets = {[n / 100 for n in range(1, 41)]}"
+    matrix = 'routing = "cpn"\n[traffic]\nmatrix = "gravity"\nload = 0.5\npairs = 2000'
+    cases = {
+        "to compile and import": (100, [matrix]),
+        "10,000 flows on 2,000 routers": (2000, flows),
+        "40 points with a matrix on 200 routers": (200, [matrix, sweep]),
+    }
+    for name, (routers, tables) in cases.items():
+        lines = [f'topology = "random-backbone:{routers}"', 'duration = "10s"', *tables]
+        (folder / "s.toml").write_text("\n".join(lines))
+        with timed(f"a dry run, {name}"):
+            routelab.Study(folder / "s.toml", out=folder / "dry").forecast()
+
+
 def traces(folder: Path) -> None:
     with (folder / "t.pcap").open("wb") as file:
         file.write(struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 28, 101))
@@ -67,6 +87,6 @@ def changes(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (matrices, traces, changes):
+        for part in (matrices, plans, traces, changes):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(Path(scratch))

@@ -13,9 +13,10 @@ def check_line(key: str, line: str) -> None:
     """Other braces are the shell's or the program's, so only a near miss is refused."""
     if not line.strip() or "\0" in line:
         raise PlacedError([key], 'this is no command. Write one such as "ping -c 5 {server}".')
-    for word in set(re.findall(r"(?<![$%]){(\w+)}", line)) - set(PLACEHOLDERS):
-        for meant in difflib.get_close_matches(word.lower(), PLACEHOLDERS, n=1, cutoff=0.7):
-            raise PlacedError([key], f"{{{word}}} is no placeholder. Did you mean {{{meant}}}?")
+    for word in re.findall(r"(?<![$%]){(\w+)}", line):
+        near = difflib.get_close_matches(word.lower(), PLACEHOLDERS, n=1, cutoff=0.7)
+        if near and word not in PLACEHOLDERS:
+            raise PlacedError([key], f"{{{word}}} is no placeholder. Did you mean {{{near[0]}}}?")
 
 
 def check_metrics(metrics: Mapping[str, str]) -> None:

@@ -1,6 +1,6 @@
 """A draft: a scenario's plain data, which options change and a sweep multiplies into points."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,61 +8,13 @@ from typing import Any, NamedTuple, Self
 
 from routelab.errors import InputError
 from routelab.scenarios import sweeps
-from routelab.scenarios.checks import Model, PlacedError, are_the_same, snapshot, within
-from routelab.scenarios.layers import Names
+from routelab.scenarios.checks import PlacedError, are_the_same, snapshot, within
+from routelab.scenarios.options import HERE, Options, Written, copied, is_of_sweep, swept_key
 from routelab.scenarios.placing import place_files
-from routelab.scenarios.scenario import Scenario, is_written_out
-from routelab.scenarios.settings import (
-    Place,
-    apply_setting,
-    choose_routing,
-    choose_shaping,
-    entries_of,
-    label_of,
-    load_state,
-)
+from routelab.scenarios.scenario import Scenario
+from routelab.scenarios.settings import Place, apply_setting, entries_of, label_of
 from routelab.scenarios.sweeps import Data, Point, Value
 from routelab.topologies import Topology
-
-HERE = Path()
-"""A path that the user has just typed starts from where they are."""
-Written = dict[str, list[Place]]
-"""Where each option or swept key put its value, by what a message calls it."""
-
-
-@dataclass(frozen=True)
-class Changes:
-    """The options of `load_scenario`."""
-
-    routing: Names | None = None
-    shaping: Names | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    state: str | Path | None = None
-    frozen: bool = False
-
-    def apply_to(self, data: Data, swept: Collection[str] = ()) -> Written:
-        """A value for one of the `swept` keys does what it would do in the sweep."""
-        written: Written = {}
-        settings = {key: _copied(x) for key, x in self.settings.items() if not _is_of_sweep(key)}
-        if "baseline" in settings:  # first, since asking for OSPF by name overrules it
-            written["--set baseline"] = apply_setting(data, "baseline", settings.pop("baseline"))
-        for wanted, choose in ((self.shaping, choose_shaping), (self.routing, choose_routing)):
-            if wanted is not None:
-                choose(data, [wanted] if isinstance(wanted, str | type) else wanted)
-        for key, value in sweeps.wholes_first(settings).items():
-            own_key = _swept_key(data, key, value) if key in swept else key
-            written[f"--set {key}"] = apply_setting(data, own_key, value)
-        if self.state is not None:
-            written["--load-state"] = load_state(data, self.state, self.frozen)
-        elif self.frozen:
-            raise InputError("--frozen: there is nothing to keep as it is. Add --load-state FILE.")
-        place_files(HERE, data)
-        return written
-
-    def fixed_keys(self) -> set[str]:
-        """The keys that these give a value."""
-        roles = [role for role in ("routing", "shaping") if getattr(self, role) is not None]
-        return {*self.settings, *roles, *(f"{role}.name" for role in roles)}
 
 
 class Expansion(NamedTuple):
@@ -86,48 +38,48 @@ class Draft:
     """Those that its points have loaded so far, each after its key `topology`."""
 
     @classmethod
-    def of(cls, scenario: Scenario, changes: Changes) -> Self:
+    def of(cls, scenario: Scenario, options: Options) -> Self:
         if expansion := vars(scenario).get("_expansion"):
             draft: Self = expansion.draft
             if sweeps.is_written_out_sweep(scenario.sweep):  # its changes were made point by point
                 draft = replace(draft, data=sweeps.written_out(expansion.points))
             return draft._with(scenario, _changed_fields(scenario))
         draft = cls({}, HERE, scenario.name)._with(scenario, set(Scenario.model_fields))
-        keys = changes.settings
-        if scenario.sweep or any(key.startswith("topology.") or _is_of_sweep(key) for key in keys):
-            draft.data["topology"] = _copied(scenario.topology_as_given())
+        keys = options.settings
+        if scenario.sweep or any(key.startswith("topology.") or is_of_sweep(key) for key in keys):
+            draft.data["topology"] = copied(scenario.topology_as_given())
         return draft
 
     def _with(self, scenario: Scenario, keys: set[str]) -> Self:
         data = self.data | {key: getattr(scenario, key) for key in keys}
         return replace(self, data={key: x for key, x in data.items() if x is not None})
 
-    def scenario(self, changes: Changes) -> Scenario:
+    def scenario(self, options: Options) -> Scenario:
         """With every point of its sweep checked. Its own keys are those of the first point."""
-        draft = replace(self, data=_copied(self.data), networks=[])
+        draft = replace(self, data=copied(self.data), networks=[])
         if sweeps.is_written_out_sweep(draft.data.get("sweep")):
-            return draft._swept(draft._written_points(changes))
+            return draft._swept(draft._written_points(options))
         place_files(draft.folder, draft.data)
         with draft._placing_faults(draft.data):
             swept, _ = sweeps.grid_and_cases(draft.data.get("sweep") or {})
-            draft = draft._with_sweep_changed(changes)
-        written = changes.apply_to(draft.data, swept)
+            draft = draft._with_sweep_changed(options)
+        written = options.apply_to(draft.data, swept)
         place_files(draft.folder, draft.data)  # a controller's file that is not where the user is
         if not draft.data["sweep"]:
             return draft._checked(draft.data)
         return draft._swept(draft._points(written))
 
-    def _with_sweep_changed(self, changes: Changes) -> Self:
+    def _with_sweep_changed(self, options: Options) -> Self:
         """`sweep.KEY` sweeps a key, and a value for a swept key takes it out of the sweep."""
-        given = changes.settings.get("sweep", self.data.get("sweep"))
+        given = options.settings.get("sweep", self.data.get("sweep"))
         grid, cases = sweeps.grid_and_cases({} if given is None else given)
         in_cases = {key for case in cases for key in case if key != "name"}
-        typed = {*grid, *in_cases} if "sweep" in changes.settings else set(self.typed)
-        fixed = changes.fixed_keys()
-        for key in fixed & in_cases:
+        typed = {*grid, *in_cases} if "sweep" in options.settings else set(self.typed)
+        fixed = options.fixed_keys()
+        if key := min(fixed & in_cases, default=None):
             raise PlacedError(["sweep"], f"its cases set {key}. Drop the option that sets it too.")
         grid = {key: values for key, values in grid.items() if key not in fixed}
-        for key, values in changes.settings.items():
+        for key, values in options.settings.items():
             if key.startswith("sweep."):
                 grid[key.removeprefix("sweep.")] = values
                 typed.add(key.removeprefix("sweep."))
@@ -138,28 +90,28 @@ class Draft:
         with self._placing_faults(self.data):
             every = sweeps.settings_of_points(self.data["sweep"])
         for number, (values, settings) in enumerate(every, 1):
-            data = _copied(self.data | {"sweep": None})
+            data = copied(self.data | {"sweep": None})
             written = dict(by_options)
             with self._placing_faults(data, values):
                 for key, value in settings.items():
-                    places = _set_swept(data, key, _copied(value))
+                    places = _set_swept(data, key, copied(value))
                     _refuse_overriding(key, places, written)
                     written[f"the sweep's {key}"] = places
                     place_files(HERE if key in self.typed else self.folder, data)
             yield Point(number, values, self._checked(data, values))
 
-    def _written_points(self, changes: Changes) -> Iterator[Point]:
+    def _written_points(self, options: Options) -> Iterator[Point]:
         try:
             every = [dict(point["values"]) for point in self.data["sweep"]["points"]]
             drafts = [sweeps.written_point(self.data, n + 1) for n in range(len(every))]
-            swept = every[0].keys() & changes.fixed_keys()
+            swept = every[0].keys() & options.fixed_keys()
         except (LookupError, TypeError, ValueError, AttributeError):
             raise InputError(f"{self.place}: its sweep is damaged.") from None
-        for key in [*swept, *filter(_is_of_sweep, changes.settings)]:
+        if key := min([*swept, *filter(is_of_sweep, options.settings)], default=None):
             raise InputError(f"--set {key}: a manifest's sweep is fixed. Run the scenario's file.")
-        for number, (values, data) in enumerate(zip(every, map(_copied, drafts), strict=True), 1):
+        for number, (values, data) in enumerate(zip(every, map(copied, drafts), strict=True), 1):
             place_files(self.folder, data)
-            changes.apply_to(data)
+            options.apply_to(data)
             yield Point(number, values, self._checked(data, values))
 
     def _swept(self, points: Iterator[Point]) -> Scenario:
@@ -191,7 +143,7 @@ class Draft:
 
 def points_of(scenario: Scenario) -> list[Point]:
     if "_expansion" not in vars(scenario) or _changed_fields(scenario):
-        built: Expansion = vars(Draft.of(scenario, Changes()).scenario(Changes()))["_expansion"]
+        built: Expansion = vars(Draft.of(scenario, Options()).scenario(Options()))["_expansion"]
         _keep(scenario, built.draft, built.points)
     expansion: Expansion = vars(scenario)["_expansion"]
     return expansion.points
@@ -208,21 +160,9 @@ def _changed_fields(scenario: Scenario) -> set[str]:
     return {key for key, then in fields.items() if not are_the_same(then, getattr(scenario, key))}
 
 
-def _is_of_sweep(key: str) -> bool:
-    return key.partition(".")[0] == "sweep"
-
-
-def _swept_key(data: Data, key: str, value: Any) -> str:
-    """A sweep over networks sets only the name, so that the options hold for each."""
-    table = data.get("topology")
-    has_options = isinstance(table, dict) and not is_written_out(table)
-    is_name = key == "topology" and has_options and not isinstance(value, Mapping)
-    return "topology.name" if is_name else key
-
-
 def _set_swept(data: Data, key: str, value: Any) -> list[Place]:
     try:
-        return apply_setting(data, _swept_key(data, key, value), value)
+        return apply_setting(data, swept_key(data, key, value), value)
     except InputError as error:
         raise InputError(str(error).removeprefix("--set ")) from None
 
@@ -240,16 +180,6 @@ def _refuse_overriding(key: str, places: list[Place], earlier: Written) -> None:
                 f"{name} would have no effect, as {key} replaces it. Drop one of the two, or "
                 f"fix the swept key with --set {key}=VALUE."
             )
-
-
-def _copied(value: Any) -> Any:
-    """As tables and lists that are safe to change. Graphs, topologies and traces are shared."""
-    if isinstance(value, Model):
-        given = {key: x for key, x in value if key in value.model_fields_set and x is not None}
-        return _copied(given | (value.model_extra or {}))  # a parameter's None may mean something
-    if isinstance(value, dict):
-        return {key: _copied(each) for key, each in value.items()}
-    return [_copied(each) for each in value] if isinstance(value, list) else value
 
 
 def _as_written(error: PlacedError, data: Data) -> PlacedError:

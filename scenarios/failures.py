@@ -82,7 +82,7 @@ class Failures(Model):
                 routers = reach.matching("*" if self.routers == ALL else self.routers)
             else:
                 routers = [placed_router(router, reach, picker) for router in self.routers or ()]
-        return sorted({tuple(sorted(names)) for names in [*links, *zip(routers)]})
+        return sorted({tuple(sorted(names)) for names in links} | {(name,) for name in routers})
 
     def describe(self, victims: Sequence[tuple[str, ...]]) -> str:
         sizes = Counter(map(len, victims))

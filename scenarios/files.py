@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from routelab.errors import InputError, suggestion
-from routelab.scenarios.drafts import Changes, Draft
+from routelab.scenarios.drafts import Draft
 from routelab.scenarios.layers import Names
+from routelab.scenarios.options import Options
 from routelab.scenarios.scenario import Scenario
 
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"
@@ -37,14 +38,14 @@ def load_scenario(
     The options do what `--routing`, `--shaping`, `--set`, `--load-state` and `--frozen` do.
     Raises `InputError`.
     """
-    changes = Changes(routing, shaping, dict(settings or {}), state, frozen)
+    options = Options(routing, shaping, dict(settings or {}), state, frozen)
     if not isinstance(source, Scenario):
         path = _find(source)
-        return Draft({"name": path.stem} | _read(path), path.parent, str(source)).scenario(changes)
-    if source.sweep and changes == Changes() and not source.has_own_code():
+        return Draft({"name": path.stem} | _read(path), path.parent, str(source)).scenario(options)
+    if source.sweep and options == Options() and not source.has_own_code():
         source.points()  # which checks them
         return source
-    return Draft.of(source, changes).scenario(changes)
+    return Draft.of(source, options).scenario(options)
 
 
 def _find(source: str | Path) -> Path:

@@ -52,8 +52,11 @@ class Picker:
     @cached_property
     def _use_of_links(self) -> dict[Names, float]:
         use = _rounded(self._bit_rates / self.plan.links.bandwidth)
-        ways = [(-use[link], self.plan.ends_of(link)) for link in range(len(use))]
-        return {ends: -load for load, ends in map(min, ways[::2], ways[1::2])}
+        busier = (
+            min(link, link + 1, key=lambda way: (-use[way], self.plan.ends_of(way)))
+            for link in range(0, len(use), 2)
+        )
+        return {self.plan.ends_of(way): use[way] for way in busier}
 
     @cached_property
     def _use_of_routers(self) -> dict[Names, float]:
@@ -84,19 +87,17 @@ class Picker:
         ranked = self._rankings[rule]
         names = ranked[pick.rank - 1]
         busiest_left = max(ranked[pick.rank - 1 :], key=use.__getitem__)
-        doubts = {
-            "for want of another, though its loss splits the network": (
-                not pick.may_split and self._splits(*names)
-            ),
-            f"though it carries no {'traffic' if noun == 'link' else 'transit'}": (
-                pick.pick != "random" and use[names] <= 0
-            ),
-            f"over the busier {' - '.join(busiest_left)}, whose loss would split the network. "
-            "To pick that one, set may_split = true": (
-                pick.pick == "busiest" and use[busiest_left] > use[names]
-            ),
-        }
-        for doubt in filter(doubts.get, doubts):
+        doubts = []
+        if not pick.may_split and self._splits(*names):
+            doubts.append("for want of another, though its loss splits the network")
+        if pick.pick != "random" and use[names] <= 0:
+            doubts.append(f"though it carries no {'traffic' if noun == 'link' else 'transit'}")
+        if pick.pick == "busiest" and use[busiest_left] > use[names]:
+            doubts.append(
+                f"over the busier {' - '.join(busiest_left)}, whose loss would split the network. "
+                "To pick that one, set may_split = true"
+            )
+        for doubt in doubts:
             self.remarks[f"The {noun} {' - '.join(names)} was picked {doubt}."] = None
         return names
 
@@ -126,7 +127,8 @@ class Picker:
         import networkx as nx  # slow to import
 
         graph = nx.Graph(map(self.plan.ends_of, range(0, len(self.plan.links), 2)))
-        return set(map(frozenset, [*nx.bridges(graph), *zip(nx.articulation_points(graph))]))
+        routers = ([name] for name in nx.articulation_points(graph))
+        return set(map(frozenset, [*nx.bridges(graph), *routers]))
 
 
 def _rounded(use: Floats) -> list[float]:

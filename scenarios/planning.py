@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from routelab.errors import InputError
+from routelab.imports import no_garbage_collection
 from routelab.runtime.plan import Links, Plan
 from routelab.scenarios.changes import Step, plan_changes
 from routelab.scenarios.checks import PlacedError, within
@@ -18,7 +19,6 @@ from routelab.scenarios.flows import MOST_FLOWS, plan_streams
 from routelab.scenarios.picks import Picker
 from routelab.scenarios.series import MOST_STEPS
 from routelab.topologies import Topology
-from routelab.topologies.bulk import in_bulk
 from routelab.topologies.reach import Reach
 from routelab.units import format_time, nanoseconds
 
@@ -51,7 +51,7 @@ def plan_links(topology: Topology) -> Links:
 class Planning:
     """Raises `InputError` where a part of the scenario does not fit the topology."""
 
-    @in_bulk()
+    @no_garbage_collection()
     def __init__(self, scenario: "Scenario") -> None:
         reach, links = Reach(scenario.topology), plan_links(scenario.topology)
         numbers = {name: number for number, name in enumerate(reach.neighbours)}

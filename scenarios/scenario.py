@@ -54,8 +54,9 @@ def _resolve_topology(given: Any, info: ValidationInfo) -> Topology:
     for source, topology in reversed(loaded):
         if source == given:
             return topology
-    loaded.append((given, topology := _load_topology(given)))
-    return topology
+    network = _load_topology(given)
+    loaded.append((given, network))
+    return network
 
 
 def _load_topology(given: Any) -> Topology:

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Self, TypeVar, get_args
 from pydantic import Field, model_validator
 
 from routelab.errors import InputError, counted
+from routelab.imports import no_garbage_collection
 from routelab.scenarios.changes import PROPERTIES, State, Step
 from routelab.scenarios.checks import Model, PlacedError, TimeText, within
 from routelab.scenarios.events import Ends, LinkName, placed_link
 from routelab.scenarios.picks import Picker
 from routelab.scenarios.timed_tables import TimedTable, heading_of, time_heading
-from routelab.topologies.bulk import in_bulk
 from routelab.topologies.headings import Heading, capitals_note, read_heading, read_headings
 from routelab.topologies.reach import Reach
 from routelab.topologies.table import read_table
@@ -137,7 +137,8 @@ class Series(Model):
                 ends = dict.fromkeys([write(min(values)), write(max(values))])
                 spans.append(f"{key} {' to '.join(ends)}")
         spans += ["state"] if any(step.state for step in steps) else []
-        silent = " At a bandwidth of 0 a link is silent." * any(x.bandwidth == 0 for x in steps)
+        stops = any(step.bandwidth == 0 for step in steps)
+        silent = " At a bandwidth of 0 a link is silent." if stops else ""
         sentence = (
             f"{what} {self.columns.name}, in {counted(len(steps), 'step')} from "
             f"{format_time(steps[0].time)} to {format_time(steps[-1].time)}: "
@@ -146,7 +147,7 @@ class Series(Model):
         return " ".join([sentence, *self.columns.notes])
 
 
-@in_bulk()
+@no_garbage_collection()
 def read_series(path: Path) -> Columns:
     raw = read_table(path, lambda text: _heading(text) is not None, EXAMPLE, MOST_STEPS)
     table = TimedTable(raw, _heading)
@@ -180,8 +181,9 @@ def _check_headings(table: TimedTable) -> None:
         read_headings((*known, *table.unused), ("bandwidth", "delay", "loss"))
     except InputError as error:
         raise table.refusal(str(error), "") from None
-    for field in table.columns.keys() - {"time", "source", "target", *PROPERTIES}:
-        raise table.refusal(f"a link's {field} cannot change.", "Remove that column.")
+    for field in table.columns:
+        if field not in ("time", "source", "target", *PROPERTIES):
+            raise table.refusal(f"a link's {field} cannot change.", "Remove that column.")
     for text in table.unused:
         words = re.split(r"[\s_()\[\]]+", text.lower())
         if words[0] == "back":

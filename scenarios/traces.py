@@ -13,12 +13,12 @@ from pydantic_core import core_schema
 
 from routelab.compiled import Ints
 from routelab.errors import InputError
+from routelab.imports import no_garbage_collection
 from routelab.runtime.plan import Gaps, Sizes, Trace
 from routelab.runtime.traffic import LARGEST_PACKET
 from routelab.scenarios.captures import frames, is_capture
 from routelab.scenarios.filters import Ends, Filter, ends_of, fields_of
 from routelab.scenarios.timed_tables import TimedTable, heading_of, time_heading
-from routelab.topologies.bulk import in_bulk
 from routelab.topologies.headings import Heading
 from routelab.topologies.table import read_table
 from routelab.units import SECOND, SIZE, TIME, nanoseconds, whole_number
@@ -149,7 +149,7 @@ def _from_capture(path: Path, chosen: Filter | None) -> tuple[Ints, Ints]:
     return np.array(times, np.int64) - max(earliest, -(2**62)), np.array(sizes, np.int64)
 
 
-@in_bulk()
+@no_garbage_collection()
 def _from_table(path: Path, chosen: Filter | None) -> tuple[Ints, Ints]:
     """Bare numbers are seconds and bytes."""
 

@@ -232,7 +232,7 @@ class Traffic(Model):
             spots = matrices.hot_spots(parts, self.hot_spots, self.seed)
         else:
             spots = sorted(set(self.hot_spots))
-        for name in sorted(set(spots) - set(routers)):
+        if (name := min(set(spots) - set(routers), default=None)) is not None:
             hint = suggestion(name, routers)
             raise PlacedError(["hot_spots"], f"{name!r} is no router of the matrix. {hint}")
         if not 0 < len(spots) < len(routers):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from routelab.errors import InputError, suggestion
-from routelab.topologies.bulk import in_bulk
+from routelab.imports import no_garbage_collection
 from routelab.topologies.demands_csv import read_demand_table
 from routelab.topologies.files import format_of
 from routelab.topologies.formats import repetita, sndlib, tntp
@@ -21,7 +21,7 @@ class DemandTable(NamedTuple):
     notes: tuple[str, ...]
 
 
-@in_bulk()
+@no_garbage_collection()
 def read_demands(path: str | Path, topology: Topology) -> DemandTable:
     """The demands between the routers of `topology`. Raises `InputError` with the file and line."""
     path, names = Path(path), [router.name for router in topology.routers]

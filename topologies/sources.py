@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from routelab.errors import InputError, suggestion
+from routelab.imports import no_garbage_collection
 from routelab.topologies import generators
 from routelab.topologies.backbone import build_backbone
-from routelab.topologies.bulk import in_bulk
 from routelab.topologies.defaults import NOTHING, OPTIONS, Defaults
 from routelab.topologies.files import read_file
 from routelab.topologies.formats.node_link import read_zoo
@@ -53,7 +53,7 @@ def is_name(source: object) -> bool:
     return isinstance(source, str) and source.partition(":")[0] in (*BUNDLED, "zoo")
 
 
-@in_bulk()
+@no_garbage_collection()
 def load(
     source: str | Path | nx.Graph[Any] | Topology,
     *,

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from routelab.errors import InputError
-from routelab.topologies.model import MAX_COST
+from routelab.topologies.geography import Place
+from routelab.topologies.model import MAX_COST, Site, checked
 from routelab.topologies.numerals import amount
 from routelab.topologies.table import read_text
 
@@ -45,6 +46,9 @@ class Line(NamedTuple):
             return amount(what, text, least)
         except InputError as error:
             raise self.fault(str(error)) from None
+
+    def site(self, name: str, place: Place | None) -> Site:
+        return checked(Site, self.place, {"name": name, **(place._asdict() if place else {})})
 
 
 def lines_of(path: Path, text: str | None = None) -> Iterator[Line]:

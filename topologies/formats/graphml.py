@@ -18,10 +18,10 @@ def read_graphml(path: Path, root: Element) -> Sketch:
     if len(graphs) != 1:
         raise InputError(f"{path}: it holds {len(graphs)} graphs. Keep exactly one.")
     (graph,) = graphs
-    for element in (*graph.all("hyperedge"), *graph.all("node", "graph")):
-        what = "a graph inside a node" if element.tag == "graph" else "a <hyperedge>"
+    if unread := [*graph.all("hyperedge"), *graph.all("node", "graph")]:
+        what = "a graph inside a node" if unread[0].tag == "graph" else "a <hyperedge>"
         raise InputError(
-            f"{path}, line {element.line}: {what} cannot be read. Use plain nodes and edges."
+            f"{path}, line {unread[0].line}: {what} cannot be read. Use plain nodes and edges."
         )
     keys = _Keys(root)
 

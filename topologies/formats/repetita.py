@@ -18,7 +18,6 @@ from routelab.topologies.formats.common import (
     whole_costs,
 )
 from routelab.topologies.geography import Place
-from routelab.topologies.model import Site, checked
 from routelab.topologies.sketch import Edge, Sketch, check_edge_count
 
 LONGEST_MS = 500
@@ -34,10 +33,7 @@ def read_graph(path: Path) -> Sketch:
     nodes, rows = _sections(path, "NODES", "EDGES")
     check_edge_count(str(path), len(nodes), len(rows))
     names = _names(nodes)
-    routers = [
-        checked(Site, line.place, {"name": name, **(place._asdict() if place else {})})
-        for line, name, place in zip(nodes, names, _places(nodes), strict=True)
-    ]
+    routers = list(map(Line.site, nodes, names, _places(nodes)))
     costs, notes = whole_costs([line.amount("the weight", line.words[3]) for line in rows])
     edges = []
     for line, cost in zip(rows, costs, strict=True):

@@ -12,7 +12,7 @@ from routelab.errors import InputError, counted
 from routelab.topologies.formats.common import IF_CUT_OFF, Demand, DemandList, Line, lines_of
 from routelab.topologies.formats.xml_tree import Element
 from routelab.topologies.geography import Place, are_pixels
-from routelab.topologies.model import Site, checked
+from routelab.topologies.model import Site
 from routelab.topologies.sketch import Edge, Sketch, check_edge_count
 from routelab.topologies.table import read_text
 from routelab.units import BANDWIDTH
@@ -77,8 +77,8 @@ class Network:
         one_way = all((target, source) in pairs for source, target in pairs)
         edges, from_modules = [], 0
         for line, source, target, installed, modules in self.links:
-            for name in sorted({source, target} - names):
-                raise line.fault(f"there is no node {name!r}. Add it, or correct the name.")
+            if unknown := {source, target} - names:
+                raise line.fault(f"there is no node {min(unknown)!r}. Add it, or correct the name.")
             capacity = line.amount("the capacity", installed or "0")
             if not capacity and modules:
                 capacity = max(line.amount("a module's capacity", each) for each in modules)
@@ -105,11 +105,7 @@ class Network:
         kind = self.coordinates_type or ("pixel" if are_pixels(points) else "geographical")
         if points and (kind != "geographical" or not all(map(Place.is_on_earth, points))):
             places, notes = {}, ["The coordinates are points of a drawing, so they are not used."]
-        return [
-            checked(Site, line.place, {"name": name, **(place._asdict() if place else {})})
-            for line, name, _, _ in self.nodes
-            for place in [places.get(name)]
-        ], notes
+        return [line.site(name, places.get(name)) for line, name, _, _ in self.nodes], notes
 
     def demand_list(self) -> DemandList:
         worth = BANDWIDTH.units[self.unit()]

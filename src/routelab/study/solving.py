@@ -10,7 +10,8 @@ from typing import Any
 from routelab.errors import InputError, NotConvergedWarning
 from routelab.scenarios import Routing, Scenario, load_scenario
 from routelab.scenarios.checks import within
-from routelab.scenarios.drafts import Changes, Draft
+from routelab.scenarios.drafts import Draft
+from routelab.scenarios.options import Options
 from routelab.theory import FlowModel, Solution, read_tntp
 from routelab.theory.solving import GAP, check_choice, solve_model
 from routelab.theory.stretches import LINK_DELAYS, approximations, stretches
@@ -72,7 +73,7 @@ def _under_demands(
     data = {"name": Path(topology).stem, "topology": {"name": topology}, "duration": "1s"}
     traffic = {} if demands is None else {"matrix": Path(demands)}
     draft = Draft(data | {"traffic": traffic}, Path(), str(topology))
-    return draft.scenario(Changes(settings=settings))
+    return draft.scenario(Options(settings=settings))
 
 
 def _refuse(options: Mapping[str, object], reason: str) -> None:

@@ -58,7 +58,9 @@ def check_paths(model: FlowModel) -> None:
     demands = model.demands
     if not len(demands):
         raise InputError("There is no demand. Give some traffic a rate over 0.")
-    for stream in np.flatnonzero(np.isinf(least_delays(model, model.delays.idle)))[:1]:
+    is_cut_off = np.isinf(least_delays(model, model.delays.idle))
+    if is_cut_off.any():
+        stream = is_cut_off.argmax()
         origin, destination = demands.origin[stream], demands.destination[stream]
         raise InputError(
             f"The demand cannot be carried: there is no path from {model.nodes[origin]!r} to "

@@ -13,7 +13,7 @@ import numpy as np
 from routelab.compiled import Floats
 from routelab.runtime.plan import Gaps, Plan
 from routelab.theory.delays import Delays
-from routelab.theory.idle import IdleNetwork, idle_networks
+from routelab.theory.idle import IdleNetwork, idle_networks, idle_times
 from routelab.theory.model import Demands, FlowModel
 from routelab.units import MILLISECOND, SECOND
 
@@ -87,27 +87,24 @@ def stretches(plan: Plan, edges: Sequence[int] | None = None) -> Iterator[Stretc
 
 def _mean_networks(plan: Plan, spans: Sequence[tuple[int, int]]) -> Iterator[IdleNetwork]:
     """A link has its mean bandwidth, which is 0 while it is dead, and its mean delay when alive."""
-    networks = idle_networks(plan)
-    network, following = next(networks), next(networks, None)
+    first, count = next(idle_networks(plan)), len(plan.links)
+    # A row for each spell in which one link holds still, by link and then by time.
+    states = [(0, state) for state in plan.links.first_states()]
+    states += [(change.time, state) for change in plan.changes for state in change.links]
+    states.sort(key=lambda timed: timed[1].link)
+    link, begin = np.array([(state.link, time) for time, state in states]).T
+    delay, byte_time = np.array([idle_times(state) for _, state in states]).T
+    is_links_last = np.diff(link, append=count) > 0
+    end = np.where(is_links_last, plan.duration, np.roll(begin, -1))
+    works = np.isfinite(delay)
     for start, stop in spans:
-        while following and following.start <= start:
-            network, following = following, next(networks, None)
-        if following is None or following.start >= stop:
-            yield network
-            continue
-        alive, delay, bytes_sent = np.zeros((3, len(plan.links)))
-        while True:
-            end = min(following.start, stop) if following else stop
-            time = (end - max(start, network.start)) * np.isfinite(network.delay)
-            alive += time
-            delay += time * np.where(time > 0, network.delay, 0)
-            bytes_sent += time / network.byte_time
-            if following is None or end == stop:
-                break
-            network, following = following, next(networks, None)
-        delay = np.where(alive > 0, delay / np.maximum(alive, 1), np.inf)
-        byte_time = (stop - start) / np.where(alive > 0, bytes_sent, 1)
-        yield replace(network, delay=delay, byte_time=byte_time)
+        share = works * (end.clip(start, stop) - begin.clip(start, stop)) / (stop - start)
+        alive = np.bincount(link, share)
+        delays = np.bincount(link, share * np.where(works, delay, 0))
+        speed = np.bincount(link, share / byte_time)
+        mean_delay = np.divide(delays, alive, out=np.full(count, np.inf), where=alive > 0)
+        mean_byte_time = 1 / np.where(alive > 0, speed, 1)
+        yield replace(first, start=start, delay=mean_delay, byte_time=mean_byte_time)
 
 
 def _edges(plan: Plan, corners: Floats) -> list[int]:

@@ -31,9 +31,10 @@ def read_tntp(network: str | Path, trips: str | Path | None = None) -> FlowModel
 
 def _delays(file: File, columns: list[list[float]]) -> tuple[Delays, list[str]]:
     capacity, length, time, b, power, toll = np.array(columns).T
-    for link in np.flatnonzero((capacity == 0) & (time * b * power > 0))[:1]:
+    is_undefined = (capacity == 0) & (time * b * power > 0)
+    if is_undefined.any():
         reason = "its capacity is 0, so its delay is undefined. Raise it, or set b to 0."
-        raise file.fault(file.rows[link][0], reason)
+        raise file.fault(file.rows[is_undefined.argmax()][0], reason)
     delays = Delays.bpr(time, np.where(capacity > 0, capacity, 1.0), b, power)
     notes = []
     if count := np.count_nonzero((capacity == 0) & (b * power > 0)):
