@@ -26,7 +26,10 @@ def cost_regions_chart(problem: DecisionProblem, epsilon: float) -> Chart:
         costs, best = problem.policies(level), tuple(problem.best_policy(level).values())
         words = [f"({', '.join(hops)}){' best' if hops == best else ''}" for hops in costs.index]
         own = _finite(costs, policy=words).assign(problem=name)
-        dots.append(own.assign(is_left=(own["y"] > own["x"]) | (own["x"] == own["x"].min())))
+        is_left = own["x"] == own["x"].min()
+        if not level:  # the other region lies inside this one, so these labels go outside
+            is_left |= own["y"] > own["x"]
+        dots.append(own.assign(is_left=is_left))
     points = pd.concat(dots)
     dearest = points[["x", "y"]].max(axis=1)
     end = MARGIN * dearest[dearest <= FARTHEST * dots[0][["x", "y"]].max().max()].max()
@@ -44,7 +47,7 @@ def cost_regions_chart(problem: DecisionProblem, epsilon: float) -> Chart:
         | {"strokeJoin": "round"},
         "encoding": axes | {"order": {"field": "order"}, "fill": by_problem, "stroke": by_problem},
     }
-    label = {  # on the side away from its region, where it meets fewest others
+    label = {
         "type": "text",
         "align": {"expr": "datum.is_left ? 'right' : 'left'"},
         "dx": {"expr": "datum.is_left ? -8 : 8"},

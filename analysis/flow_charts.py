@@ -26,6 +26,8 @@ def flow_names(flows: pd.DataFrame) -> list[str]:
 
 def shown_flows(findings: Findings) -> list[int]:
     """All; or, of many, those that some entry served worst: half by loss, the rest by delay."""
+    if len(findings.plan.streams) <= MOST_FLOWS:
+        return list(range(len(findings.plan.streams)))
     whole = findings.flows[findings.flows["period"] == findings.periods[0].name]
     keys = ["flow", "source", "destination"]
     worst = whole.assign(excess=_excess_percent(whole)).groupby(keys)[["lost_percent", "excess"]]

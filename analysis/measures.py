@@ -3,52 +3,59 @@
 A mean over no packets is NaN, never 0.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from routelab.analysis.sums import Array, Sums, ratio, sums_of
+from routelab.analysis.sums import Array, Columns, Sums, ratio, sums_of
 from routelab.store import Results
 from routelab.units import SECOND
 
+_COUNTS = ("sent", "delivered", "lost", "lost_at_source")
 _BYTES = ("control_bytes", "data_bytes", "goodput_bytes")
 _KILOBITS_IN_A_BYTE = 8 / 1000
 
 
 def measure_periods(results: Results) -> pd.DataFrame:
     """A row for each run and period. The whole run's numbers are those of `summary.csv`."""
+    return pd.DataFrame(columns_by_period(results))
+
+
+def columns_by_period(results: Results) -> Columns:
+    """Those of `measure_periods`. A sweep joins thousands, and a frame for each would be slow."""
     results = results.comparable
-    sums = sums_of(results)
-    totals = {name: total.sum(axis=1) for name, total in _by_period(results).items()}
-    interval_starts = np.arange(sums.plan.intervals) * sums.plan.sample
-    inside = sums.periods_holding(interval_starts)
-    runs = sums.run_numbers(results.summary["run"])
+    sums, summary = sums_of(results), results.summary
+    totals = {name: total.sum(axis=1) for name, total in sums.by_period().items()}
+    inside = sums.periods_holding(np.arange(sums.plan.intervals) * sums.plan.sample)
     for name, by_interval in _bytes_by_interval(results).items():
         totals[name] = by_interval @ inside
-    for name in ("control_bytes", "data_bytes"):
-        totals[name][runs, 0] = results.summary[name].to_numpy()
-    periods = _period_columns(sums)
+    whole = sums.run_numbers(summary["run"]), 0
+    _take_stored(totals, whole, summary, (*_COUNTS, "control_bytes", "data_bytes"))
     seconds = np.array([period.end_s - period.start_s for period in sums.periods])
-    means = _means(totals)
-    means["rtt_mean_ms"][runs, 0] = results.summary["rtt_mean_ms"].to_numpy()
-    rates = _rates(totals, seconds)
-    rates["goodput_kbps"][runs, 0] = 1000 * results.summary["goodput_mbps"].to_numpy()
-    return _table([sums.runs, periods], means | rates)
+    measures = _means(totals) | _rates(totals, seconds)
+    measures["rtt_mean_ms"][whole] = summary["rtt_mean_ms"].to_numpy()
+    measures["goodput_kbps"][whole] = 1000 * summary["goodput_mbps"].to_numpy()
+    return _flattened([sums.run_labels, _period_labels(sums)], measures)
 
 
 def measure_flows(results: Results) -> pd.DataFrame:
     """A row for each entry, flow and period, over the packets of all seeds."""
     results = results.comparable
-    sums = sums_of(results)
+    sums, flows = sums_of(results), results.flows
+    by_run = sums.by_period()
+    whole = sums.run_numbers(flows["run"]), flows["flow"].to_numpy(), 0
+    _take_stored(by_run, whole, flows, _COUNTS)
     by_entry = sums.runs.groupby(["backend", "label"], sort=False)
     entry_of_run = by_entry.ngroup().to_numpy()
     totals = {
         name: np.array([total[entry_of_run == each].sum(axis=0) for each in range(len(by_entry))])
-        for name, total in _by_period(results).items()
+        for name, total in by_run.items()
     }
     entries = sums.runs[["backend", "label"]].drop_duplicates()
-    return _table([entries, flow_ends(sums), _period_columns(sums)], _means(totals))
+    axes = [entries, flow_ends(sums), _period_labels(sums)]
+    return pd.DataFrame(_flattened(axes, _means(totals)))
 
 
 def measure_over_time(results: Results) -> pd.DataFrame:
@@ -60,8 +67,9 @@ def measure_over_time(results: Results) -> pd.DataFrame:
     for name, by_interval in _bytes_by_interval(results).items():
         totals[name] = np.add.reduceat(by_interval, first_intervals, axis=1)
     edges = sums.step_edges / SECOND
-    steps = pd.DataFrame({"start_s": edges[:-1], "end_s": edges[1:]})
-    return _table([sums.runs, steps], _means(totals) | _rates(totals, np.diff(edges)))
+    steps = {"start_s": edges[:-1], "end_s": edges[1:]}
+    measures = _means(totals) | _rates(totals, np.diff(edges))
+    return pd.DataFrame(_flattened([sums.run_labels, steps], measures))
 
 
 def flow_ends(sums: Sums) -> pd.DataFrame:
@@ -74,35 +82,37 @@ def flow_ends(sums: Sums) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["flow", "source", "destination"])
 
 
-def _by_period(results: Results) -> dict[str, Array]:
-    """The whole run is taken from the stored totals, which end the warm-up off the grid too."""
-    sums, flows = sums_of(results), results.flows
-    totals = sums.by_period()
-    whole = sums.run_numbers(flows["run"]), flows["flow"].to_numpy(), 0
-    for name in ("sent", "delivered", "lost", "lost_at_source"):
-        totals[name][whole] = flows[name].to_numpy()
-    delays = np.nan_to_num(flows["delay_mean_ms"].to_numpy())
-    totals["delay_sum"][whole] = delays * totals["delivered"][whole]
-    return totals
+def _take_stored(
+    totals: Columns, whole_run: tuple[Any, ...], stored: pd.DataFrame, counts: Sequence[str]
+) -> None:
+    """Unlike the time series, the stored totals end the warm-up between samples too."""
+    for name in counts:
+        totals[name][whole_run] = stored[name].to_numpy()
+    delays = np.nan_to_num(stored["delay_mean_ms"].to_numpy())
+    totals["delay_sum"][whole_run] = delays * totals["delivered"][whole_run]
 
 
-def _bytes_by_interval(results: Results) -> dict[str, Array]:
-    sums, overhead = sums_of(results), results.overhead
-    place = sums.run_numbers(overhead["run"]), sums.interval_numbers(overhead["time_s"])
-    counts = {name: np.zeros((len(sums.runs), sums.plan.intervals)) for name in _BYTES}
-    for name, count in counts.items():
-        count[place] = overhead[name].to_numpy()
+def _bytes_by_interval(results: Results) -> Columns:
+    sums = sums_of(results)
+    counts = {name: np.zeros((sums.run_count, sums.plan.intervals)) for name in _BYTES}
+    for part in results.in_parts("overhead", ["run", "time_s", *_BYTES]):
+        place = sums.run_numbers(part["run"]), sums.interval_numbers(part["time_s"])
+        for name, count in counts.items():
+            count[place] = part[name].to_numpy()
     if not any(stream.transfer for stream in sums.plan.streams):
         counts["goodput_bytes"][:] = np.nan
     return counts
 
 
-def _period_columns(sums: Sums) -> pd.DataFrame:
-    rows = [(period.name, period.start_s, period.end_s) for period in sums.periods]
-    return pd.DataFrame(rows, columns=["period", "start_s", "end_s"])
+def _period_labels(sums: Sums) -> Columns:
+    return {
+        "period": np.array([period.name for period in sums.periods], object),
+        "start_s": np.array([period.start_s for period in sums.periods]),
+        "end_s": np.array([period.end_s for period in sums.periods]),
+    }
 
 
-def _means(totals: Mapping[str, Array]) -> dict[str, Array]:
+def _means(totals: Columns) -> Columns:
     return {
         **{name: totals[name].astype(np.int64) for name in ("sent", "delivered", "lost")},
         "delivered_percent": ratio(100 * totals["delivered"], totals["sent"]),
@@ -116,19 +126,20 @@ def _means(totals: Mapping[str, Array]) -> dict[str, Array]:
     }
 
 
-def _rates(totals: Mapping[str, Array], seconds: Array) -> dict[str, Array]:
+def _rates(totals: Columns, seconds: Array) -> Columns:
     return {
         name.replace("bytes", "kbps"): totals[name] * _KILOBITS_IN_A_BYTE / seconds
         for name in _BYTES
     }
 
 
-def _table(axes: list[pd.DataFrame], arrays: Mapping[str, Array]) -> pd.DataFrame:
-    """A row for each cell of the arrays. `axes` has a frame of labels for each dimension."""
-    places = np.indices([len(axis) for axis in axes]).reshape(len(axes), -1)
+def _flattened(axes: Sequence[Columns | pd.DataFrame], arrays: Columns) -> Columns:
+    """A row for each cell of the arrays. `axes` has columns of labels for each dimension."""
+    shape = arrays["sent"].shape
+    places = np.indices(shape).reshape(len(shape), -1)
     labels = {
-        name: column.array.take(at)
+        str(name): np.asarray(column)[at]
         for axis, at in zip(axes, places, strict=True)
         for name, column in axis.items()
     }
-    return pd.DataFrame(labels | {name: array.ravel() for name, array in arrays.items()})
+    return labels | {name: array.ravel() for name, array in arrays.items()}

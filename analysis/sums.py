@@ -1,6 +1,7 @@
 """One pass over the timeline, which may be too large to load, into every sum that is needed."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ from routelab.theory.restless import LeastDelays, is_affordable, least_delays_ov
 from routelab.units import SECOND
 
 Array = NDArray[Any]
+Columns = dict[str, Array]
 Answer = TypeVar("Answer")
 
 MOST_STEPS = 1000
@@ -22,6 +24,7 @@ SUMS = (
     *("sent", "delivered", "lost", "delay_sum", "rtt_samples", "rtt_sum"),
     *("least_samples", "least_sum", "lost_at_source"),
 )
+_RUN_COLUMNS = {"backend": object, "label": object, "seed": np.int64, "run": object}
 _COLUMNS = (
     *("run", "flow", "time_s", "sent", "delivered", "lost", "lost_at_source"),
     *("delay_mean_ms", "rtt_samples", "rtt_mean_ms"),
@@ -35,13 +38,16 @@ class Sums:
         scenario = results.scenario
         self.plan = plan = scenario.plan()
         self.periods = periods_of(scenario)
-        self.runs = pd.DataFrame(
-            [run.model_dump(exclude={"key"}) for run in results.manifest.runs],
-            columns=["backend", "label", "seed", "run"],
-        )
-        self._run_numbers = {run.run: number for number, run in enumerate(results.manifest.runs)}
+        records = results.manifest.runs
+        self.run_count = len(records)
+        self.run_labels = {
+            name: np.array([getattr(run, name) for run in records], kind)
+            for name, kind in _RUN_COLUMNS.items()
+        }
+        self._run_numbers = {run.run: number for number, run in enumerate(records)}
         self.phase_edges = np.append(plan.phase_starts, plan.duration)
-        least = results.best_routes["least_delay_ms"].to_numpy()  # phase by phase
+        best_routes = results.in_parts("best_routes", ["least_delay_ms"])  # phase by phase
+        least = np.concatenate([part.to_numpy() for part in best_routes])
         self.least_delay_ms = least.reshape(-1, len(plan.streams)).T
         """By flow and phase."""
 
@@ -54,19 +60,24 @@ class Sums:
         self._slice_of = self._slice_starts.searchsorted(starts, "right") - 1
         self._find_stretches(starts)
 
-        runs, (flows, phases) = len(self.runs), self.least_delay_ms.shape
+        runs, (flows, phases) = self.run_count, self.least_delay_ms.shape
         self._by_slice = {name: np.zeros((runs, flows, len(period_starts))) for name in SUMS}
         self.by_step = {name: np.zeros((runs, len(self.step_edges) - 1)) for name in SUMS}
         self._missed = np.zeros((runs, flows, len(self._stretches)), np.bool_)
         self.last_dark_s = np.full((runs, flows, phases), -np.inf)
         """The start of the phase's last interval in which the flow lost all that it sent."""
-        self.follows_changes = plan.is_restless and is_affordable(plan, self.runs["seed"].nunique())
+        seeds = {run.seed for run in records}
+        self.follows_changes = plan.is_restless and is_affordable(plan, len(seeds))
         """Whether the least delay is found for each interval, as a phase has no single one."""
         self.pathless = self.counted = 0.0
         """If so: the packets after the warm-up that are expected to have had no path, and all."""
         self._least_of_seed: dict[int, LeastDelays] = {}
         for part in results.timeline_in_parts(_COLUMNS):
             self._add(part)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return pd.DataFrame(self.run_labels)
 
     def run_numbers(self, names: "pd.Series[str]") -> Array:
         codes, distinct = names.array.factorize()
@@ -81,7 +92,7 @@ class Sums:
         numbers: Array = np.rint(time_s.to_numpy() * (SECOND / self.plan.sample)).astype(np.int64)
         return numbers
 
-    def by_period(self) -> dict[str, Array]:
+    def by_period(self) -> Columns:
         """By run, flow and period."""
         inside = self.periods_holding(self._slice_starts)
         return {name: sums @ inside for name, sums in self._by_slice.items()}
@@ -119,7 +130,7 @@ class Sums:
 
     def _least_over_time(self, run: Array, flow: Array, interval: Array) -> Array:
         """The parts of `LeastDelays` for each row. Only one seed's are held at a time."""
-        seeds = self.runs["seed"].to_numpy()[run] * bool(self.plan.failures)
+        seeds = self.run_labels["seed"][run] * bool(self.plan.failures)  # or they are all alike
         found = np.empty((len(LeastDelays._fields), len(run)))
         for seed in pd.unique(seeds).tolist():
             if seed not in self._least_of_seed:
@@ -134,7 +145,7 @@ class Sums:
         run, flow = self.run_numbers(part["run"]), part["flow"].to_numpy()
         interval = self.interval_numbers(part["time_s"])
         stretch = self._stretch_of[interval]
-        values = {name: part[name].to_numpy() for name in SUMS if name in part}
+        values = {name: part[name].to_numpy() for name in SUMS if name in _COLUMNS}
         least = self._least_by_stretch[flow, stretch]
         if self.follows_changes:
             least, pathless = self._least_over_time(run, flow, interval)

@@ -242,7 +242,7 @@ class Section:
         cell = self.measured.groupby(keys, sort=False).ngroup()
         frames = []
         for measure in (*(x.measure for x in (*MEANS, IF_SHAPED)), *BOUNDS, *self.metrics):
-            found = estimate(side_by_side(self.measured.get(measure, np.nan), cell))
+            found = estimate(side_by_side(self.measured[measure], cell))
             least, most = 0.0, 100 if measure.endswith("percent") else np.inf
             if measure in self.metrics:  # nothing is known of its range
                 least, most = -np.inf, np.inf

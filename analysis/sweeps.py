@@ -4,14 +4,15 @@ Entries are only ever compared within one point, seed by seed. Holm's correction
 sweep, since among many points some would otherwise show a winner by chance.
 """
 
+import numpy as np
 import pandas as pd
 
 from routelab.analysis.comparisons import compare, judge
-from routelab.analysis.measures import measure_periods
+from routelab.analysis.measures import columns_by_period
 from routelab.analysis.own_metrics import PREFIX
 from routelab.analysis.periods import WHOLE_RUN
 from routelab.analysis.shaping import unshaped_twins
-from routelab.analysis.sums import once_for_each_study, sums_of
+from routelab.analysis.sums import Columns, once_for_each_study, sums_of
 from routelab.analysis.yardsticks import mean_yardstick
 from routelab.errors import InputError
 from routelab.scenarios.sweeps import CASE
@@ -34,16 +35,21 @@ def _measured(results: Results) -> pd.DataFrame:
     compared = results.comparable
     if not (results.manifest.is_sweep and compared.manifest.runs):
         raise InputError(f"{results.folder}: it holds no sweep with runs to compare.")
-    frames, loaded = {}, set(results.yardsticks.get(POINT, ()))
-    for number in dict.fromkeys(run.point for run in compared.manifest.runs):
-        own = compared.at(number)
-        frames[number] = frame = measure_periods(own)
-        if number in loaded:
-            optima = {x.name: mean_yardstick(own, OPTIMUM, x) for x in sums_of(own).periods}
-            frame[OPTIMUM] = frame["period"].map(optima)
-    measured = pd.concat(frames, names=[POINT]).reset_index(POINT).reset_index(drop=True)
+    numbers = dict.fromkeys(run.point for run in compared.manifest.runs)
+    loaded = set(results.yardsticks.get(POINT, ()))
+    parts = [_measured_at(compared, number, number in loaded) for number in numbers]
+    measured = pd.DataFrame({name: np.concatenate([x[name] for x in parts]) for name in parts[0]})
     whole = compared.summary[["run", "delay_p99_ms", *own_metrics_of(results)]]
     return measured.merge(whole.assign(period=WHOLE_RUN), how="left")
+
+
+def _measured_at(results: Results, point: int, is_loaded: bool) -> Columns:
+    own = results.at(point)
+    columns = columns_by_period(own)
+    periods = sums_of(own).periods
+    optima = {x.name: mean_yardstick(own, OPTIMUM, x) for x in periods} if is_loaded else {}
+    optimum = np.array([optima.get(period, np.nan) for period in columns["period"]])
+    return {POINT: np.full(len(optimum), point), **columns, OPTIMUM: optimum}
 
 
 def own_metrics_of(results: Results) -> list[str]:

@@ -154,7 +154,9 @@ def spread_table(findings: Findings) -> Table:
     return Table("The spread of delay", means, columns)
 
 
-def transfers_table(findings: Findings) -> Table:
+def transfers_table(findings: Findings) -> Table | None:
+    if not any(stream.transfer for stream in findings.plan.streams):
+        return None
     flows = findings.own(findings.results.flows).dropna(subset="retransmissions")
     flows = flows.assign(completion_s=flows["completion_s"].fillna(np.inf))
     keys = [*FLOW.names, "label"]

@@ -45,9 +45,10 @@ def measure_yardsticks(results: Results) -> pd.DataFrame:
 def mean_yardstick(results: Results, column: str, period: Period) -> float:
     """Over the period's packets. NaN if it is not known for all of them."""
     rows = results.yardsticks
-    start, end = (rows[edge].clip(period.start_s, period.end_s) for edge in ("start_s", "end_s"))
-    packets = ((end - start) * rows["packets_per_s"]).to_numpy(np.float64)
-    delays = rows[column].to_numpy(np.float64)
+    start, end, rates, delays = (
+        rows[name].to_numpy(np.float64) for name in ("start_s", "end_s", "packets_per_s", column)
+    )
+    packets = rates * (end.clip(max=period.end_s) - start.clip(min=period.start_s)).clip(min=0)
     return float(ratio(packets[packets > 0] @ delays[packets > 0], packets.sum()))
 
 

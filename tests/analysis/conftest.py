@@ -89,6 +89,14 @@ CASES = {
 }
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _no_workers():
+    """Starting one takes longer than all of a study here, and tests/study covers them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(routelab.Study, "is_run_here", lambda study, run: True)
+        yield
+
+
 @pytest.fixture(scope="session")
 def study(tmp_path_factory):
     """`study(name)` gives the results of one of the cases above."""
