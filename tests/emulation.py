@@ -3,12 +3,12 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-import routelab
-from routelab import InputError, Routing, Scenario
+from routelab import InputError, Routing, Scenario, Study
 from routelab.backends.mininet import Mininet, needs
 
 QUICK = {"hello_interval": "1s", "retransmit_interval": "3s", "lsa_interval": "0s"}
@@ -28,12 +28,23 @@ needs_mininet = pytest.mark.skipif(bool(lack := _lack()), reason=lack)
 in_real_time = [needs_mininet, pytest.mark.real_time]
 
 
+class SideBySide(Study):
+    """Its emulations run at once, to save time. Each must be light."""
+
+    def _do_runs(self, left, *listeners):
+        do_runs = super()._do_runs
+        do_runs([run for run in left if run.backend != "mininet"], *listeners)
+        with ThreadPoolExecutor(len(left)) as threads:
+            live = ([run] for run in left if run.backend == "mininet")
+            list(threads.map(lambda runs: do_runs(runs, *listeners), live))
+
+
 def emulate(out, topology, flows, duration, routing, backend=("sim", "mininet"), **others):
-    options = {key: others.pop(key, False) for key in ("pcap", "report")}
+    pcap, report = (others.pop(key, False) for key in ("pcap", "report"))
     scenario = Scenario(
         topology=topology, flows=flows, duration=duration, routing=routing, seeds=1, **others
     )
-    return routelab.run(scenario, backend=backend, out=out, **options)
+    return SideBySide(scenario, backend=backend, out=out, pcap=pcap).run(report=report)
 
 
 def isolated(function, *arguments, timeout=150):

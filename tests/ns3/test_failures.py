@@ -15,7 +15,9 @@ from routelab import RunError, Study, load_scenario
 )
 def test_a_run_that_aborts_or_stalls_is_named(tmp_path, monkeypatch, sign, message):
     monkeypatch.setenv("ROUTELAB_STALL_SECONDS", "3")
-    scenario = load_scenario("cpn-sorting", settings={"duration": "40s", "seeds": 1})
+    scenario = load_scenario(
+        "cpn-sorting", settings={"duration": "40s", "seeds": 1, "baseline": False}
+    )
     study = Study(scenario, backend="ns3", out=tmp_path, jobs=1)
 
     def in_the_second_run(done):

@@ -5,18 +5,19 @@ import subprocess
 import sys
 
 import pytest
-from emulation import in_real_time
+from emulation import needs_mininet
+from loopback import until
 from projects import Project
 
 import routelab
 from routelab import InputError, RemoteStudy, RunError
 from routelab.backends.mininet import Mininet
 
-pytestmark = in_real_time
+pytestmark = needs_mininet  # nothing here is timed, so the machine may be busy
 
 SCENARIO = """
 topology = "links.csv"
-duration = "2s"
+duration = "1.5s"
 seeds = 1
 files = ["say it.sh"]
 routing = { name = "ospf", on_mininet = "model" }
@@ -86,4 +87,4 @@ def test_the_prompt_takes_piped_commands(project, client):
     )
     assert done.returncode == 0, done.stderr
     assert re.findall(r" (\d) received", done.stdout + done.stderr) == ["2", "0"]
-    assert not list(client.sshd.home.glob(".routelab/tmp*"))
+    until(lambda: not list(client.sshd.home.glob(".routelab/tmp*")))  # other tests' come and go
