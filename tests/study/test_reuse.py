@@ -287,3 +287,20 @@ def test_a_stored_run_writes_nothing_outside_its_folder(project):
         run.writestr("../outside.arrows", run.read("flows.arrows"))
     project.run(seeds=1, baseline=False)
     assert not [*project.folder.glob("outside*")]
+
+
+def test_a_table_that_a_spreadsheet_has_changed_is_refused(project):
+    project.run(baseline=False)
+    path = project.out / "summary.csv"
+    head, one, two = path.read_text().splitlines(keepends=True)
+    for text in (head + one, head + two + one, (head + one + two).replace(",", ";")):
+        path.write_text(text)
+        with pytest.raises(InputError, match=r"summary\.csv: its rows were sorted or removed"):
+            Results(project.out).warnings()
+    assert len(project.run(baseline=False).summary) == 2
+
+
+def test_state_is_saved_under_a_label_too_long_for_a_files_name(project):
+    routing = {"name": "cpn", "label": "\N{CJK UNIFIED IDEOGRAPH-8DEF}" * 40}
+    results = project.run(settings={"routing": routing}, baseline=False, save_state=True)
+    assert len(set(results.state_files.values())) == 2

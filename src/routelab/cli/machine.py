@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from routelab.cli.running import On, Settings, Source
 from routelab.cli.settings import read_settings
-from routelab.cli.testbed import say
+from routelab.cli.waiting import say
 
 
 def shell(

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 from routelab.cli.settings import read_settings
-from routelab.cli.testbed import say
-from routelab.cli.waiting import progress, stoppable
+from routelab.cli.waiting import progress, say, stoppable
 from routelab.imports import no_garbage_collection
 
 if TYPE_CHECKING:
@@ -154,9 +153,7 @@ def _print_results(results: "Results", remarks_told: list[str], with_report: boo
     _print_summary(results.comparable)
     if saved := list(results.state_files.values()):
         print(f"Learned state: {saved[0]}{f' and {len(saved) - 1} more' if saved[1:] else ''}")
-    print(
-        f"Report: {results.report_path}" if with_report else f"Tables: {results.folder}", flush=True
-    )
+    say(f"Report: {results.report_path}" if with_report else f"Tables: {results.folder}")
 
 
 def _names(text: str) -> list[str]:

@@ -5,15 +5,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from routelab.cli.waiting import say
+
 app = typer.Typer(
     help="Drive the Vagrant machine that `--on vagrant` uses.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-
-
-def say(line: str) -> None:
-    print(line, flush=True)
 
 
 @app.command()

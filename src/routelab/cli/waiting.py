@@ -8,6 +8,10 @@ from pathlib import Path
 import typer
 
 
+def say(line: str) -> None:
+    print(line, flush=True)
+
+
 @contextmanager
 def progress(runs: int, may_draw: bool) -> Iterator[Callable[[float], None]]:
     """A bar on a terminal. In a log, a line for each tenth."""

@@ -1,5 +1,6 @@
 """The files of a result folder, and how each is written and read."""
 
+import hashlib
 import os
 import re
 import urllib.parse
@@ -51,11 +52,16 @@ TEXT_COLUMNS = (
     *("source", "destination", "target", "model", "router", "neighbour", "cause"),
 )
 ROWS_AT_ONCE = 2**20
+LONGEST_NAME = 220
+"""File systems allow 255 bytes, and a file's name is longer while it is written."""
 
 
 def state_file(folder: Path, run: str) -> Path:
     """Named after its run, with what a file's name cannot hold written as in a URL."""
-    return folder / STATES / f"{urllib.parse.quote(run, safe='+')}.json"
+    name = urllib.parse.quote(run, safe="+")
+    if len(name) > LONGEST_NAME:  # its end, with the seed, is the more telling
+        name = f"{hashlib.sha256(name.encode()).hexdigest()[:16]}-{file_name_for(run[-30:])}"
+    return folder / STATES / f"{name}.json"
 
 
 def point_report(folder: Path, point: int) -> Path:

@@ -212,10 +212,9 @@ class Manifest(BaseModel):
             for remark in point.remarks:
                 where.setdefault(remark, []).append(point)
         remarks = list(self._placed(where))
-        more = len(remarks) - MOST_REMARKS if self.is_sweep else 0
-        return (
-            remarks if more <= 0 else [*remarks[:-more], f"The manifest has {more} more remarks."]
-        )
+        if self.is_sweep and (more := remarks[MOST_REMARKS:]):
+            return [*remarks[:MOST_REMARKS], f"The manifest has {len(more)} more remarks."]
+        return remarks
 
     def _placed(self, where: Mapping[str, list[PointRecord]]) -> Iterator[str]:
         for remark, points in where.items():

@@ -14,6 +14,8 @@ from routelab.store.manifest import Manifest
 if TYPE_CHECKING:
     import pandas as pd
 
+_WRITE_AGAIN = "Repeat the study's `routelab run` command, which writes it again."
+
 
 class Reader:
     def __init__(self, folder: Path) -> None:
@@ -57,9 +59,7 @@ class Reader:
                 frame: pd.DataFrame = table.to_pandas(use_threads=is_whole)
             return frame
         if name not in self._frames:  # kept, since each point needs its own rows of it
-            with self._reading(name) as path:
-                # A copy holds the columns of one type together, so rows are quicker to take.
-                self._frames[name] = files.read_csv(path, self.manifest.text_columns()).copy()
+            self._frames[name] = self._read_csv(name)
         frame = self._frames[name]
         if point is None:
             return frame.copy()
@@ -68,6 +68,26 @@ class Reader:
         own = frame.take(self._rows[name].get(point, []))
         own.index = pd.RangeIndex(len(own))  # quicker than `reset_index`, which copies
         return own
+
+    def _read_csv(self, name: str) -> pd.DataFrame:
+        with self._reading(name) as path:
+            # A copy holds the columns of one type together, so rows are quicker to take.
+            frame = files.read_csv(path, self.manifest.text_columns()).copy()
+        is_of_runs = name in files.RUN_TABLES.values()
+        if len(frame.columns) == 1 or (is_of_runs and not self._has_each_run_in_turn(frame)):
+            change = "its rows were sorted or removed, or it was saved in another form"
+            raise InputError(f"{path}: {change}. {_WRITE_AGAIN}")
+        return frame
+
+    def _has_each_run_in_turn(self, frame: pd.DataFrame) -> bool:
+        """The analysis relies on that, and a spreadsheet may have undone it."""
+        if "run" not in frame:
+            return False
+        has_failures = self.holds(files.FAILED_RUNS)
+        failed = set(self.table(files.FAILED_RUNS, None)["run"]) if has_failures else set()
+        runs = frame["run"]
+        in_turn = runs[runs != runs.shift()].tolist()
+        return in_turn == [run.run for run in self.manifest.runs if run.run not in failed]
 
     def in_parts(
         self, name: str, columns: Sequence[str], point: int | None
@@ -90,11 +110,9 @@ class Reader:
                 metadata = pq.read_metadata(path)
                 self._layouts[name] = metadata, _groups_by_point(metadata)
             metadata, groups = self._layouts[name]
+            wanted = range(metadata.num_row_groups) if point is None else groups.get(point, [])
             with pq.ParquetFile(path, metadata=metadata, read_dictionary=categorical) as file:
-                yield (
-                    file,
-                    range(metadata.num_row_groups) if point is None else groups.get(point, []),
-                )
+                yield file, wanted
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Path]:
@@ -102,8 +120,7 @@ class Reader:
         try:
             yield path
         except (ValueError, OSError):
-            mend = "Repeat the study's `routelab run` command, which writes it again."
-            raise InputError(f"{path}: it is damaged, or gone. {mend}") from None
+            raise InputError(f"{path}: it is damaged, or gone. {_WRITE_AGAIN}") from None
 
 
 def _stamp_of(folder: Path) -> tuple[int, int] | None:

@@ -29,14 +29,13 @@ def write(
 ) -> None:
     import pyarrow as pa
 
-    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    packed = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, table in tables.items():
             sink = pa.BufferOutputStream()
             is_large = table.nbytes > 2**14  # packing each column of a small one gains nothing
-            with pa.ipc.new_stream(
-                sink, table.schema, options=options if is_large else None
-            ) as out:
+            options = packed if is_large else None
+            with pa.ipc.new_stream(sink, table.schema, options=options) as out:
                 out.write_table(table)
             archive.writestr(name + TABLE_ENDING, memoryview(sink.getvalue()).cast("B"))
         for name, content in others.items():

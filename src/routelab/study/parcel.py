@@ -10,7 +10,7 @@ import json
 import os
 import zipfile
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from routelab.errors import InputError
@@ -48,7 +48,8 @@ class Layout:
     def place_of(self, path: str | Path) -> str:
         """The whole path is kept, so that `..` leads where it did."""
         drive, *parts = Path(os.path.normpath(path)).parts
-        return "/".join([TREE, *filter(None, ["".join(filter(str.isalnum, drive))]), *parts])
+        letters = "".join(filter(str.isalnum, drive))  # C for C:\, and none for /
+        return PurePosixPath(TREE, letters, *parts).as_posix()
 
     def zipped(self, description: Any = None) -> bytes:
         """The same bytes for the same content."""

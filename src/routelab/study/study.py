@@ -227,8 +227,10 @@ class Study:
         return keys.versions_here({name: each.version() for name, each in self.backends.items()})
 
     def _cluster_at(self, address: str) -> Cluster:
-        for name in (name for name, each in self.backends.items() if each.is_real_time):
-            raise InputError(f"--scheduler: {name} needs a machine to itself. Use --on USER@HOST.")
+        for name, backend in self.backends.items():
+            if backend.is_real_time:
+                mend = "Use --on USER@HOST."
+                raise InputError(f"--scheduler: {name} needs a machine to itself. {mend}")
         if self.pcap:
             raise InputError("--scheduler: captures are not brought back. Leave out --pcap.")
         return Cluster(address, list(self.backends))

@@ -28,7 +28,8 @@ class Arrivals:
         """Where a store has each awaited run's file, and then any folder of its captures."""
         found = {}
         for key, run in self.awaited.items():
-            paths = self._folder.paths_of(run)[: 1 + self._has_captures(run)]
+            file, captures = self._folder.paths_of(run)
+            paths = [file, captures] if self._has_captures(run) else [file]
             found[key] = [path.relative_to(self._folder.path).as_posix() for path in paths]
         return found
 

@@ -24,7 +24,8 @@ from routelab.runtime.plan import Plan, StackPlan
 from routelab.runtime.readings import Readings
 from routelab.usercode.seeding import seeded_libraries
 
-SET_UP_PATIENCE = 30
+BUILDING_PATIENCE = 30
+"""In stall limits, while a run is built or read. Building may mean compiling."""
 BEING_BUILT = -1.0
 
 
@@ -72,7 +73,7 @@ def perform(task: Task, tell_progress: Callable[[float], None]) -> Readings:
 
 def patience(stall_seconds: int, share: float) -> int:
     """How long a run that has got this far may say nothing."""
-    return stall_seconds * (1 if 0 <= share < 1 else SET_UP_PATIENCE)
+    return stall_seconds * (1 if 0 <= share < 1 else BUILDING_PATIENCE)
 
 
 def _end_unless_heard_from(seconds: int) -> None:

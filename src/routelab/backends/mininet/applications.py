@@ -12,8 +12,8 @@ import numpy as np
 from routelab.backends.mininet.commands import Programs
 from routelab.backends.mininet.engine import LiveEngine
 from routelab.backends.mininet.net import EmulatedNet
-from routelab.backends.mininet.pacing import NEVER
 from routelab.backends.mininet.transfers import Sockets, Transfer
+from routelab.backends.sim.calendar import NEVER
 from routelab.runtime.plan import Plan
 from routelab.runtime.readings import Readings
 from routelab.scenarios.traces import trace_text
@@ -81,9 +81,8 @@ class Applications:
         flows = dict(readings.flows)
         for programs in self.programs:
             for name, value in programs.readings().items():
-                flows.setdefault(name, np.full(len(self.plan.streams), np.nan))[programs.flow] = (
-                    value
-                )
+                column = flows.setdefault(name, np.full(len(self.plan.streams), np.nan))
+                column[programs.flow] = value
         files = {path.name: path.read_bytes() for path in self.folder.glob("flow*")}
         for flow, start in self._trace_starts.items():
             times, sizes = np.fromfile(self._notes(flow), np.int64).reshape(-1, 2).T

@@ -17,9 +17,11 @@ from random import Random
 from time import monotonic_ns
 from typing import NamedTuple
 
-from routelab.backends.mininet.pacing import NEVER, sleep_until, wake_on_time
+from routelab.backends.mininet.pacing import sleep_until, wake_on_time
+from routelab.backends.sim.calendar import NEVER
 
-LARGEST_FRAME = 65535
+READ_BYTES = 65535
+"""Asked for in one read, which is more than any frame has."""
 MOST_READS_IN_A_STEP = 16
 
 
@@ -76,7 +78,7 @@ class DelayLine:
             if not ready:
                 break
             for tap, _ in ready:
-                self._hold(self._way_from[tap], os.read(tap, LARGEST_FRAME))
+                self._hold(self._way_from[tap], os.read(tap, READ_BYTES))
         now = monotonic_ns()
         while held and held[0][0] <= now:
             _, _, way, failures, frame = heapq.heappop(held)

@@ -8,7 +8,6 @@ from time import monotonic_ns
 from routelab.backends.mininet.linux import LIBC
 from routelab.units import SECOND
 
-NEVER = 2**62
 WAKING_TIME = 80_000
 """A sleep ends about this much late, so it is cut short and the caller polls for the rest."""
 PR_SET_TIMERSLACK = 29

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from routelab.backends.mininet import addresses
-from routelab.backends.mininet.delay_line import LARGEST_FRAME
+from routelab.backends.mininet.delay_line import READ_BYTES
 from routelab.backends.mininet.linux import IFF_TUN
 from routelab.backends.mininet.net import UNREAD_FRAMES, EmulatedNet
 from routelab.runtime.plan import Plan
@@ -55,7 +55,7 @@ class Ports:
         """Take the frames waiting at the port that sends on `link`, and if each was leaving."""
         with contextlib.suppress(BlockingIOError):
             while True:
-                frame, origin = self.sockets[link].recvfrom(LARGEST_FRAME)
+                frame, origin = self.sockets[link].recvfrom(READ_BYTES)
                 yield frame, origin[2] == socket.PACKET_OUTGOING
 
     def forget(self) -> None:

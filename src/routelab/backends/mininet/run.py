@@ -15,17 +15,18 @@ import numpy as np
 
 from routelab.backends.mininet import limits, linux
 from routelab.backends.mininet.applications import Applications
-from routelab.backends.mininet.delay_line import LARGEST_FRAME, DelayLine
+from routelab.backends.mininet.delay_line import READ_BYTES, DelayLine
 from routelab.backends.mininet.engine import LivePort
 from routelab.backends.mininet.forwarder import Forwarder
 from routelab.backends.mininet.frr import Frr
 from routelab.backends.mininet.net import EmulatedNet
 from routelab.backends.mininet.observer import FREE_BYTES, KernelRouting, Observer
-from routelab.backends.mininet.pacing import NEVER, sleep_until, wake_on_time
+from routelab.backends.mininet.pacing import sleep_until, wake_on_time
 from routelab.backends.mininet.ports import Ports, ethernet_header
 from routelab.backends.mininet.probes import Probes
 from routelab.backends.mininet.topo import RouterTopo
 from routelab.backends.mininet.wire_format import ETHERTYPE
+from routelab.backends.sim.calendar import NEVER
 from routelab.compiled import native
 from routelab.errors import RunError
 from routelab.runtime.plan import Change, LayerPlan, LinkState, Plan, StackPlan
@@ -39,7 +40,7 @@ CHORE_INTERVAL = 50 * MILLISECOND
 OVERDUE = 500 * MILLISECOND
 """A packet that is this late is lost."""
 OVERDUE_AT_THE_END = 5 * MILLISECOND
-PCAP_HEADER = struct.pack("=IHH8xII", 0xA1B23C4D, 2, 4, LARGEST_FRAME, 1)
+PCAP_HEADER = struct.pack("=IHH8xII", 0xA1B23C4D, 2, 4, READ_BYTES, 1)
 """For Ethernet frames with times in nanoseconds."""
 
 

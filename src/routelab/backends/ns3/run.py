@@ -84,10 +84,8 @@ class Ns3Run(Run):
             if stream.transfer is not None:
                 tcp = f"ns3::{CONGESTION_CONTROLS[stream.transfer.congestion_control]}"
                 sizes = int(stream.sizes.mean), stream.transfer.size
-                ends, times = (
-                    (stream.source, stream.destination),
-                    (stream.times[0], stream.times[-1]),
-                )
+                ends = stream.source, stream.destination
+                times = stream.times[0], stream.times[-1]
                 self._shim.call("AddTransfer", flow, *ends, tcp, *sizes, *times)
 
     def _capture(self, folder: Path) -> None:
