@@ -55,8 +55,9 @@ class Assembly:
     def _take_run(self, run: RunRecord) -> None:
         path = self.folder.place_of(run)
         with run_file.opened(path) as archive:
-            tables = self._take(archive, Part(self.manifest.labels_of(run), path))
-            if tables["links"]["utilisation_peak"].to_numpy().max() >= LOADED:
+            self._take(archive, Part(self.manifest.labels_of(run), path))
+            links = run_file.stream_in(archive, "links").read_all()
+            if links["utilisation_peak"].to_numpy().max() >= LOADED:
                 self._loaded_points.add(run.point)
             for name in archive.namelist():
                 if name == run_file.STATE:
@@ -65,15 +66,13 @@ class Assembly:
                     outputs = self.folder.path / files.OUTPUTS / run.file_name
                     self._extract(archive, name, outputs / Path(name).name)
 
-    def _take(self, archive: ZipFile, part: Part) -> dict[str, pa.Table]:
-        tables = {name: run_file.table_in(archive, name) for name in run_file.tables_in(archive)}
-        for name, table in tables.items():
+    def _take(self, archive: ZipFile, part: Part) -> None:
+        for name in run_file.tables_in(archive):
             self._parts[name].append(part)
-            known = self._columns.get(name, table.schema)
-            if known != table.schema:
-                known = pa.unify_schemas([known, table.schema], promote_options="permissive")
-            self._columns[name] = known
-        return tables
+            own = run_file.stream_in(archive, name).schema
+            known = self._columns.setdefault(name, own)
+            if known != own:
+                self._columns[name] = pa.unify_schemas([known, own], promote_options="permissive")
 
     def _extract(self, archive: ZipFile, name: str, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -61,16 +61,17 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
         raise RunError(f"{path}: it is damaged. Repeat the command, which makes it anew.") from None
 
 
-def table_in(archive: zipfile.ZipFile, name: str) -> "pa.Table":
+def stream_in(archive: zipfile.ZipFile, name: str) -> "pa.RecordBatchReader":
+    """A table that is not yet unpacked."""
     import pyarrow as pa
 
     options = pa.ipc.IpcReadOptions(use_threads=False)
-    return pa.ipc.open_stream(archive.read(name + TABLE_ENDING), options=options).read_all()
+    return pa.ipc.open_stream(archive.read(name + TABLE_ENDING), options=options)
 
 
 def read_table(path: Path, name: str) -> "pa.Table":
     with opened(path) as archive:
-        return table_in(archive, name)
+        return stream_in(archive, name).read_all()
 
 
 def tables_in(archive: zipfile.ZipFile) -> list[str]:

@@ -57,7 +57,7 @@ class GivenClass(OwnCode):
         their source files, which no run reads."""
         texts = {text for _, text, _ in pickletools.genops(self._pickled) if isinstance(text, str)}
         found = spelled_out(texts, [Path.cwd()], Path.cwd())
-        return sorted(file for file in found if file.path.suffix != ".py")
+        return sorted(file for file in found if file.path.suffix not in (".py", ".pyc"))
 
     def load(self) -> Any:
         if self._class is None:
