@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from decimal import Decimal
+from itertools import chain
 from typing import TypeVar
 
 from routelab.errors import InputError
@@ -25,7 +27,7 @@ _TIME_NAMES = (
 _TIME_UNITS = "|".join(unicodedata.normalize("NFKC", unit) for unit in TIME.units)
 _TOTAL = re.compile(r"(grand )?(total|sum|mean|average):?", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
-_PLAIN = re.compile(r"(\d{1,19})(?:\.(\d{1,19}))?")
+_PLAIN = re.compile(r"\d{1,19}(?:\.\d{1,19})?")
 
 
 def heading_of(text: str, field: str, names: str, units: str = "") -> Heading | None:
@@ -83,7 +85,7 @@ class TimedTable:
 
     def learn_numerals(self, fields: Sequence[str], whole: str | None = None) -> None:
         """Find the decimal mark from these columns, of which `whole` holds no fractions."""
-        cells = (cell for field in fields if field in self.columns for cell in self.cells(field))
+        cells = chain.from_iterable(self.cells(field) for field in fields if field in self.columns)
         self._numerals = Numerals(cells, self.table.separator, self.cells(whole) if whole else ())
 
     def values(self, field: str, parse: Callable[[object], Value]) -> list[Value]:
@@ -137,17 +139,15 @@ class TimedTable:
 
     def _time(self, cell: str, unit: str, worth: int) -> int:
         text = self._numerals.plain(cell)
-        if number := _PLAIN.fullmatch(text):  # the usual case, which must be quick
-            whole, part = number[1], number[2] or ""
-            scale = 10 ** len(part)
-            time: int = (int(whole + part) * worth + scale // 2) // scale  # to the nearest
-            if time in UNIX_TIMES or time < DAY:
+        if is_plain := _PLAIN.fullmatch(text):  # the usual case, which must be quick
+            time = round(Decimal(text) * worth)
+            if time < DAY or time in UNIX_TIMES:
                 return time
         if re.search(r"\d:\d|\d[/-]\d", cell):
             raise InputError(
                 f"{cell!r} is no clear time. Write seconds in every row, or dates such as "
                 "2024-12-31 23:59:59.5 in every row."
             )
-        if number and time >= UNIX_TIMES.stop:
+        if is_plain and time >= UNIX_TIMES.stop:
             raise InputError(f'{cell!r} is too late a date. Give the unit, as in "time (ms)".')
         return nanoseconds(Heading("time", unit).with_unit(text))

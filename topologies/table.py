@@ -233,10 +233,11 @@ def _named_columns(table: Table, keep_first: bool) -> Table:
     named = [index for index, heading in enumerate(table.header.cells) if heading]
     named = sorted({0, *named}) if keep_first else named
 
+    every_row = [row.cells for row in (table.header, *table.rows)]
+    if {*map(len, every_row)} == {len(named)} and "'" not in "".join(map("".join, every_row)):
+        return table  # as it usually is, with millions of rows if it is a trace
+
     def tidy(row: Row) -> Row:
-        is_whole = len(row.cells) == len(named) == len(table.header.cells)
-        if is_whole and "'" not in "".join(row.cells):  # a trace has millions of such rows
-            return row
         cells = [row.cells[index] if index < len(row.cells) else "" for index in named]
         return Row(row.line, [unguarded(cell) for cell in cells])
 
