@@ -67,7 +67,7 @@ def flows_chart(findings: Findings) -> Chart | None:
             "lost": flows["lost_percent"],
         }
     )
-    titles = {}
+    titles: dict[str, str] = {}
     if flows["delivered"].any():
         titles |= {"delay": "Mean delay (ms)", "excess": "Above the least (%)"}
     if flows["lost"].any() or not titles:

@@ -54,7 +54,7 @@ def measure_flows(results: Results) -> pd.DataFrame:
         for name, total in by_run.items()
     }
     entries = sums.runs[["backend", "label"]].drop_duplicates()
-    axes = [entries, flow_ends(sums), _period_labels(sums)]
+    axes = entries, flow_ends(sums), _period_labels(sums)
     return pd.DataFrame(_flattened(axes, _means(totals)))
 
 

@@ -90,6 +90,6 @@ def _changes(compared: pd.DataFrame) -> Array:
 
 
 def _in_per_cent(changes: Array, is_logarithm: Array) -> Array:
-    in_per_cent = changes.copy()
+    in_per_cent: Array = changes.copy()
     in_per_cent[is_logarithm] = 100 * np.expm1(changes[is_logarithm])
     return in_per_cent

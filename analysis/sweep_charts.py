@@ -176,7 +176,7 @@ def _layers(
 def _y(panel: Panel) -> Spec:
     if panel.level == 1:
         scale = {"type": "log", "base": 2, "nice": False, "padding": 6}
-        return field("mean", panel.title, scale=scale, axis={"tickCount": 5, "format": ",.3~r"})
+        return field("mean", panel.title, scale=scale, axis={"tickCount": 5, "format": ",.5~r"})
     return field("mean", panel.title, scale={"zero": panel.has_zero}, axis={"tickCount": 5})
 
 

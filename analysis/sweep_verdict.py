@@ -29,6 +29,8 @@ def places(by_name: Mapping[str, Pair]) -> dict[str, str]:
     names: dict[str, list[str]] = defaultdict(list)
     for name, pair in by_name.items():
         names[claim_of(pair)].append(name)
+    if len(names) == 1:
+        return dict.fromkeys(names, "At every point.")
     return {
         claim: f"At {counted(len(own), 'point')}: {listed(own, MOST_POINTS_NAMED)}."
         for claim, own in names.items()
