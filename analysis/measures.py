@@ -95,10 +95,10 @@ def _take_stored(
 def _bytes_by_interval(results: Results) -> Columns:
     sums = sums_of(results)
     counts = {name: np.zeros((sums.run_count, sums.plan.intervals)) for name in _BYTES}
-    for part in results.in_parts("overhead", ["run", "time_s", *_BYTES]):
-        place = sums.run_numbers(part["run"]), sums.interval_numbers(part["time_s"])
+    for part in results.arrays_in_parts("overhead", ["run", "time_s", *_BYTES]):
+        place = part["run"], sums.interval_numbers(part["time_s"])
         for name, count in counts.items():
-            count[place] = part[name].to_numpy()
+            count[place] = part[name]
     if not any(stream.transfer for stream in sums.plan.streams):
         counts["goodput_bytes"][:] = np.nan
     return counts

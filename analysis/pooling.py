@@ -82,11 +82,12 @@ def _changes(compared: pd.DataFrame) -> Array:
     """For each row, on a scale that all networks share. A ratio is given by its logarithm."""
     ratios = (compared["mean"] / compared["mean_against"]).clip(1 / LARGEST_RATIO, LARGEST_RATIO)
     data_kbps = compared["margin"] / NEGLIGIBLE_SHARE  # in the rows of control traffic
-    return np.select(
+    changes: Array = np.select(
         [compared["measure"].isin(RATIOS), compared["measure"] == OVERHEAD],
         [np.log(ratios), ratio(100 * compared["difference"], data_kbps)],
         compared["difference"],
     )
+    return changes
 
 
 def _in_per_cent(changes: Array, is_logarithm: Array) -> Array:

@@ -46,8 +46,8 @@ class Sums:
         }
         self._run_numbers = {run.run: number for number, run in enumerate(records)}
         self.phase_edges = np.append(plan.phase_starts, plan.duration)
-        best_routes = results.in_parts("best_routes", ["least_delay_ms"])  # phase by phase
-        least = np.concatenate([part.to_numpy() for part in best_routes])
+        best_routes = results.arrays_in_parts("best_routes", ["least_delay_ms"])  # phase by phase
+        least = np.concatenate([part["least_delay_ms"] for part in best_routes])
         self.least_delay_ms = least.reshape(-1, len(plan.streams)).T
         """By flow and phase."""
 
@@ -72,7 +72,7 @@ class Sums:
         self.pathless = self.counted = 0.0
         """If so: the packets after the warm-up that are expected to have had no path, and all."""
         self._least_of_seed: dict[int, LeastDelays] = {}
-        for part in results.timeline_in_parts(_COLUMNS):
+        for part in results.arrays_in_parts("timeline", _COLUMNS):
             self._add(part)
 
     @cached_property
@@ -88,8 +88,8 @@ class Sums:
     def phase_numbers(self, phase_s: "pd.Series[float]") -> Array:
         return np.asarray((self.phase_edges / SECOND).searchsorted(phase_s.to_numpy()))
 
-    def interval_numbers(self, time_s: "pd.Series[float]") -> Array:
-        numbers: Array = np.rint(time_s.to_numpy() * (SECOND / self.plan.sample)).astype(np.int64)
+    def interval_numbers(self, time_s: Array) -> Array:
+        numbers: Array = np.rint(time_s * (SECOND / self.plan.sample)).astype(np.int64)
         return numbers
 
     def by_period(self) -> Columns:
@@ -141,11 +141,11 @@ class Sums:
             ]
         return found
 
-    def _add(self, part: pd.DataFrame) -> None:
-        run, flow = self.run_numbers(part["run"]), part["flow"].to_numpy()
+    def _add(self, part: Columns) -> None:
+        run, flow = part["run"], part["flow"]
         interval = self.interval_numbers(part["time_s"])
         stretch = self._stretch_of[interval]
-        values = {name: part[name].to_numpy() for name in SUMS if name in _COLUMNS}
+        values = {name: part[name] for name in SUMS if name in part}
         least = self._least_by_stretch[flow, stretch]
         if self.follows_changes:
             least, pathless = self._least_over_time(run, flow, interval)
@@ -154,8 +154,8 @@ class Sums:
             self.counted += counted.sum()
         values["least_samples"] = values["delivered"] * np.isfinite(least)
         for name, mean, count in (
-            ("delay_sum", part["delay_mean_ms"].to_numpy(), values["delivered"]),
-            ("rtt_sum", part["rtt_mean_ms"].to_numpy(), values["rtt_samples"]),
+            ("delay_sum", part["delay_mean_ms"], values["delivered"]),
+            ("rtt_sum", part["rtt_mean_ms"], values["rtt_samples"]),
             ("least_sum", least, values["least_samples"]),
         ):
             values[name] = np.where(count > 0, mean * count, 0)
@@ -172,7 +172,7 @@ class Sums:
         dark = np.flatnonzero((values["lost"] > 0) & (values["delivered"] == 0))
         first, last = self._stretches[stretch[dark]].T
         dark, phase = dark[first == last], first[first == last]
-        times = part["time_s"].to_numpy()[dark]
+        times = part["time_s"][dark]
         np.maximum.at(self.last_dark_s, (run[dark], flow[dark], phase), times)
 
 

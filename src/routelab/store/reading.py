@@ -89,14 +89,11 @@ class Reader:
         in_turn = runs[runs != runs.shift()].tolist()
         return in_turn == [run.run for run in self.manifest.runs if run.run not in failed]
 
-    def in_parts(
-        self, name: str, columns: Sequence[str], point: int | None
-    ) -> Iterator[pd.DataFrame]:
+    def batches(self, name: str, columns: Sequence[str], point: int | None) -> Iterator[Any]:
+        """Arrow's, with text as dictionaries."""
         texts = set(files.TEXT_COLUMNS) & set(columns)
         with self._parquet(name, point, [*texts]) as (file, groups):
-            is_whole = point is None
-            for batch in file.iter_batches(files.ROWS_AT_ONCE, groups, [*columns], is_whole):
-                yield batch.to_pandas(use_threads=is_whole)
+            yield from file.iter_batches(files.ROWS_AT_ONCE, groups, [*columns], point is None)
 
     @contextmanager
     def _parquet(

@@ -232,7 +232,22 @@ class Results:
 
     def in_parts(self, table: str, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Like `timeline_in_parts`, for any table that is stored as Parquet."""
-        return map(self._own, self._reader.in_parts(files.TABLES[table], columns, self.point))
+        batches = self._reader.batches(files.TABLES[table], columns, self.point)
+        return (self._own(batch.to_pandas()) for batch in batches)
+
+    def arrays_in_parts(self, table: str, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+        """Like `in_parts`, without the cost of frames. `run` is a place in `manifest.runs`."""
+        import numpy as np
+
+        places = {run.run: place for place, run in enumerate(self.manifest.runs)}
+        for batch in self._reader.batches(files.TABLES[table], columns, self.point):
+            part = {x: batch[x].to_numpy(zero_copy_only=False) for x in columns if x != "run"}
+            if "run" in columns:
+                names, codes = batch["run"].dictionary.to_pylist(), batch["run"].indices.to_numpy()
+                part["run"] = np.array([places.get(name, -1) for name in names], np.int64)[codes]
+                if self._only_runs is not None:
+                    part = {name: array[part["run"] >= 0] for name, array in part.items()}
+            yield part
 
     def _own(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self._only_runs is None or "run" not in frame:
