@@ -42,7 +42,7 @@ def wheel() -> importlib.metadata.Distribution:
 class Shim:
     """The functions of `shim.cc`, which all take and return whole numbers."""
 
-    def __init__(self, with_ip: bool) -> None:
+    def __init__(self, with_tcp: bool, with_captures: bool) -> None:
         root = Path(str(wheel().locate_file("ns3")))
         # cppyy catches a crash, to carry on in Python. After one in ns-3 nothing can be trusted.
         crashes = signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV
@@ -51,11 +51,13 @@ class Shim:
         for crash in crashes:
             signal.signal(crash, signal.SIG_DFL)
         cppyy.add_include_path(str(root / "include"))
-        for module in _MODULES + (_IP_MODULES if with_ip else ()):
+        for module in _MODULES + (_IP_MODULES if with_tcp or with_captures else ()):
             cppyy.load_library(str(root / "lib64" / f"libns{VERSION}-{module}.so"))
-        name = "routelab_ip" if with_ip else "routelab"
-        switch = "#define WITH_IP" if with_ip else "#undef WITH_IP"
-        cppyy.cppdef(f"#undef SHIM\n#define SHIM {name}\n{switch}\n{SHIM.read_text('utf-8')}")
+        name = f"routelab_{with_tcp:d}{with_captures:d}"  # a process may need several kinds
+        lines = ["#undef SHIM", f"#define SHIM {name}"]
+        for switch, is_on in {"WITH_TCP": with_tcp, "WITH_CAPTURES": with_captures}.items():
+            lines.append(f"#{'define' if is_on else 'undef'} {switch}")
+        cppyy.cppdef("\n".join([*lines, SHIM.read_text("utf-8")]))
         self.address_of = functools.cache(getattr(cppyy.gbl, name).AddressOfFunction)
 
     def call(self, function: str, *arguments: int | str | Path) -> None:

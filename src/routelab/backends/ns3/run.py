@@ -43,7 +43,7 @@ class Ns3Run(Run):
     ) -> None:
         super().__init__(plan, stack, seed)
         has_tcp = any(stream.transfer for stream in plan.streams)
-        self._shim = shim = load_shim(has_tcp or captures is not None)
+        self._shim = shim = load_shim(has_tcp, captures is not None)
         self._wires = cast(tuple[Wire, ...], self.network.ports)
         self._engine = engine = Engine()
         engine.network = self.network

@@ -1,8 +1,8 @@
 // The bridge between ns-3 and routelab's runtime. It decides nothing: it builds ns-3's objects,
 // and reports what they do as notices, which engine.py fetches with `Next`.
 //
-// The runtime's packets and events are known here only by a token. WITH_IP adds what needs ns-3's
-// internet module, which is slow to load: TCP, and the headers that make captures readable.
+// The runtime's packets and events are known here only by a token. WITH_TCP and WITH_CAPTURES add
+// what is slow to compile, for the runs that need it.
 
 #include "ns3/drop-tail-queue.h"
 #include "ns3/error-model.h"
@@ -10,15 +10,18 @@
 #include "ns3/point-to-point-net-device.h"
 #include "ns3/rng-seed-manager.h"
 #include "ns3/simulator.h"
-#ifdef WITH_IP
+#ifdef WITH_TCP
 #include "ns3/internet-stack-helper.h"
 #include "ns3/tcp-header.h"
 #include "ns3/tcp-l4-protocol.h"
 #include "ns3/tcp-socket-base.h"
-#include "ns3/trace-helper.h"
-#include "ns3/udp-header.h"
 #include "ns3/uinteger.h"
 #include "ns3/virtual-net-device.h"
+#endif
+#ifdef WITH_CAPTURES
+#include "ns3/ipv4-header.h"
+#include "ns3/trace-helper.h"
+#include "ns3/udp-header.h"
 #endif
 
 #include <cstring>
@@ -100,13 +103,10 @@ struct Link {
 
 std::vector<Ptr<Node>> routers;
 std::vector<Link> links;
-bool isCapturing;
-
-#ifdef WITH_IP
-std::vector<Ptr<VirtualNetDevice>> receivers;  // by flow
 
 Ipv4Address AddressOf(Word router) { return Ipv4Address((10 << 24) + router + 1); }
 
+#ifdef WITH_CAPTURES
 // What a capture shows: a TCP segment as it is, and anything else as UDP.
 Ptr<Packet> Readable(Word size, Word source, Word destination, Word port, Word payload) {
     if (payload) {
@@ -130,6 +130,18 @@ Ptr<Packet> Readable(Word size, Word source, Word destination, Word port, Word p
     packet->AddHeader(ip);
     return packet;
 }
+
+// Both ways of the cable that `link` belongs to, in one file.
+Word Capture(Word link, Word path) {
+    PcapHelper pcap;
+    auto file = pcap.CreateFile(reinterpret_cast<char*>(path), std::ios::out, PcapHelper::DLT_PPP);
+    for (Word way : {link, link ^ 1}) pcap.HookDefaultSink(links[way].sender, "Sniffer", file);
+    return 0;
+}
+#endif
+
+#ifdef WITH_TCP
+std::vector<Ptr<VirtualNetDevice>> receivers;  // by flow
 
 // One end of a connection: a host whose only device hands its IP packets to the runtime.
 Ptr<Socket> AddHost(Word flow, Word flowBack, Word router, const char* congestionControl,
@@ -206,23 +218,15 @@ Word EndPayload(Word flow, Word payload, Word isDelivered) {
         });
     return 0;
 }
-
-// Both ways of the cable that `link` belongs to, in one file.
-Word Capture(Word link, Word path) {
-    PcapHelper pcap;
-    auto file = pcap.CreateFile(reinterpret_cast<char*>(path), std::ios::out, PcapHelper::DLT_PPP);
-    for (Word way : {link, link ^ 1}) pcap.HookDefaultSink(links[way].sender, "Sniffer", file);
-    return isCapturing = true;
-}
 #endif
 
 Word End() {
     Simulator::Destroy();
     routers.clear(), links.clear(), notices.clear(), tokens.clear();
-#ifdef WITH_IP
+#ifdef WITH_TCP
     receivers.clear();
 #endif
-    return isCapturing = false;
+    return 0;
 }
 
 Word Begin(Word seed, Word routerCount) {
@@ -270,9 +274,8 @@ Word Flush(Word link) {
 Word Send(Word number, Word token, Word size, Word hasPriority, Word source, Word destination,
           Word port, Word payload) {
     size = std::max<Word>(0, size - PPP_BYTES);
-#ifdef WITH_IP
-    auto packet = isCapturing ? Readable(size, source, destination, port, payload)
-                              : Create<Packet>(size);
+#ifdef WITH_CAPTURES
+    auto packet = Readable(size, source, destination, port, payload);
 #else
     auto packet = Create<Packet>(size);
 #endif
@@ -303,8 +306,11 @@ Word AddressOfFunction(const char* name) {
 #define ENTRY(function) if (!strcmp(name, #function)) return Word(&function);
     ENTRY(Begin) ENTRY(End) ENTRY(AddLink) ENTRY(SetLink)
     ENTRY(Flush) ENTRY(Send) ENTRY(Schedule) ENTRY(Next)
-#ifdef WITH_IP
-    ENTRY(AddTransfer) ENTRY(EndPayload) ENTRY(Capture)
+#ifdef WITH_TCP
+    ENTRY(AddTransfer) ENTRY(EndPayload)
+#endif
+#ifdef WITH_CAPTURES
+    ENTRY(Capture)
 #endif
 #undef ENTRY
     return 0;
