@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -50,7 +50,7 @@ def is_written_out(topology: Any) -> bool:
 
 def _resolve_topology(given: Any, info: ValidationInfo) -> Topology:
     """The context may list those loaded so far, so that a sweep loads each network once."""
-    loaded = cast("list[tuple[Any, Topology]]", [] if info.context is None else info.context)
+    loaded: list[tuple[object, Topology]] = [] if info.context is None else info.context
     for source, topology in reversed(loaded):
         if source == given:
             return topology
