@@ -82,9 +82,7 @@ def more_probes_sooner(found: Evidence) -> Outcome:
         runs = flows.groupby(["label", "seed"], as_index=False)[["found_s"]].median()
         return _falls_with_more_probes(runs, "found_s", "s")
 
-    verdict, measured = outcome(found.clients)
-    way_back = outcome(found.replies).measured
-    return Outcome(verdict, f"{measured}. On the way back, which is not judged: {way_back}")
+    return _both_ways(outcome(found.clients), outcome(found.replies))
 
 
 def finds_soon(found: Evidence, within_s: float, most: float) -> Outcome:
