@@ -10,7 +10,6 @@ import enum
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -18,12 +17,29 @@ import numpy as np
 
 from routelab.compiled.struct import Array, Embedded, Reference, StructMeta
 
+_PLAIN = {int, float, bool, str, bytes, type(None)}
+
 
 def fingerprint(*things: object) -> str:
-    digest = hashlib.sha256()
-    for part in _parts(things, {}):
-        digest.update(part.encode() + b"\0")
-    return digest.hexdigest()
+    parts: list[str] = []
+    seen: dict[int, int] = {}
+    to_visit: list[Any] = [things]
+    while to_visit:
+        thing = to_visit.pop()
+        if type(thing) in _PLAIN:
+            parts.append(repr(thing))
+        elif id(thing) in seen:
+            parts.append(f"again {seen[id(thing)]}")
+        else:
+            if isinstance(thing, StructMeta | FunctionType | enum.EnumMeta):
+                seen[id(thing)] = len(seen)
+            contents = _contents(thing)
+            if isinstance(contents, str):
+                parts.append(contents)
+            else:
+                parts.append(f"{len(contents)} parts")
+                to_visit += contents
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
 def is_compilable(thing: object) -> bool:
@@ -40,21 +56,6 @@ def names_used(code: CodeType) -> list[str]:
     """The global names and attribute names in `code`, and in any code nested in it."""
     nested = (constant for constant in code.co_consts if isinstance(constant, CodeType))
     return [*code.co_names, *(name for inner in nested for name in names_used(inner))]
-
-
-def _parts(thing: Any, seen: dict[int, int]) -> Iterator[str]:
-    if isinstance(thing, StructMeta | FunctionType):
-        if id(thing) in seen:
-            yield f"again {seen[id(thing)]}"
-            return
-        seen[id(thing)] = len(seen)
-    contents = _contents(thing)
-    if isinstance(contents, str):
-        yield contents
-        return
-    yield f"{len(contents)} parts"
-    for content in contents:
-        yield from _parts(content, seen)
 
 
 def _contents(thing: Any) -> str | list[Any]:
@@ -78,7 +79,7 @@ def _contents(thing: Any) -> str | list[Any]:
         return [type(thing), thing.name]
     if isinstance(thing, CodeType):
         place = thing.co_filename, thing.co_firstlineno, thing.co_linetable  # errors name it
-        return [thing.co_code, thing.co_names, thing.co_varnames, thing.co_consts, place]
+        return [repr((thing.co_code, thing.co_names, thing.co_varnames, place)), *thing.co_consts]
     if isinstance(thing, StructMeta):
         return _class_contents(thing)
     if is_compilable(thing):
@@ -89,13 +90,8 @@ def _contents(thing: Any) -> str | list[Any]:
 def _class_contents(cls: Any) -> list[Any]:
     contents: list[Any] = [cls.__module__, cls.__qualname__]
     for name, field in cls.layout.items():
-        contents += [
-            name,
-            field.offset,
-            type(field).__name__,
-            field.ctype.__name__,
-            field.is_read_only,
-        ]
+        kind = f"{type(field).__name__} {field.ctype.__name__} {field.is_read_only}"
+        contents.append(f"{name} {field.offset} {kind}")
         if isinstance(field, Array):
             contents.append(field.dtype)
         elif isinstance(field, Reference):
