@@ -45,18 +45,18 @@ class AntNetParameters(ColonyParameters):
 
 
 class Destination(Struct):
-    has_news: bool
-    data_weights: Floats
-    probabilities: Floats
     mean: float
     variance: float
     best: float
     in_window: int
+    probabilities: Floats
+    data_weights: Floats
+    has_news: bool
 
     @rare
     def start(self, ports: int, memory: Memory) -> None:
-        self.probabilities = memory.zeros((ports,), np.float64)
         self.data_weights = memory.zeros((ports,), np.float64)
+        self.probabilities = memory.zeros((ports,), np.float64)
         for port in range(ports):
             self.probabilities[port] = self.data_weights[port] = 1 / ports
 
@@ -130,8 +130,8 @@ class AntNet(Colony):
     def data_weights(self, router: Router, packet: Packet) -> Floats:
         """Data does not turn straight back, unless `pick` finds no other way."""
         weights = self.destination(router, packet.destination).weights(self.parameters.data_power)
-        for port in range(len(weights)):
-            self._weights[port] = 0.0 if port == packet.port else weights[port]
+        for port in range(len(router.ports)):
+            self._weights[port] = weights[port] * (port != packet.port)
         return self._weights
 
     def on_start(self, router: Router) -> None:

@@ -49,19 +49,20 @@ class EstimateParameters(ColonyParameters):
 class Destination(Struct):
     """What a router knows of one destination. Arrays have an element for each port."""
 
-    last_data: int
-    """When there was last data for it, here or at a router that an ant came from."""
-    is_listed: bool
-    has_had_data: bool
-    data_weights: Floats
-    ant_weights: Floats
-    q: Floats
-    """In seconds; infinite until the first sample."""
-    samples: Floats
     shares: Floats
     """These three are for `wardrop.py`, which moves the data's shares step by step."""
     steps: int
     last_step: int
+    q: Floats
+    """In seconds; infinite until the first sample."""
+    samples: Floats
+    ant_weights: Floats
+    # What data needs comes last, since the first array lies right behind it in memory.
+    data_weights: Floats
+    last_data: int
+    """When there was last data for it, here or at a router that an ant came from."""
+    is_listed: bool
+    has_had_data: bool
 
     @rare
     def start(self, ports: int, memory: Memory) -> None:
@@ -84,9 +85,18 @@ class Destination(Struct):
         least = self.least_q()
         for port in range(len(weights)):
             ratio = least / self.q[port]
-            # A whole power takes a few multiplications, and any other ten times as long.
-            weight = ratio ** int(power) if power == int(power) else ratio**power
-            weights[port] = weight * (ratio > 0)
+            weights[port] = raised(ratio, power) * (ratio > 0)
+
+
+def raised(base: float, power: float) -> float:
+    """A whole power takes a few multiplications, and any other ten times as long."""
+    if power != int(power):
+        return float(base**power)
+    result, rest = 1.0, int(power)
+    while rest > 0:
+        result *= base if rest & 1 else 1.0
+        base, rest = base * base, rest >> 1
+    return result
 
 
 class EstimatingColony(Colony):

@@ -42,6 +42,10 @@ class RowChange(Value):
 
 
 class NeuralNetwork(Struct):
+    excitation: FloatGrid
+    """w+, from the row's neuron to the column's."""
+    inhibition: FloatGrid
+    q: Floats
     ports: int
     """0 until `start`."""
     threshold: float
@@ -49,11 +53,6 @@ class NeuralNetwork(Struct):
     """The port that the lessons not yet in the weights are about, or `NO_PORT`."""
     own_row: RowChange
     other_rows: RowChange
-    excitation: FloatGrid
-    """w+, from the row's neuron to the column's."""
-    inhibition: FloatGrid
-    q: Floats
-    next_q: Floats
 
     @rare
     def start(self, ports: int, memory: Memory) -> None:
@@ -62,7 +61,6 @@ class NeuralNetwork(Struct):
         self.excitation = memory.zeros((ports, ports), np.float64)
         self.inhibition = memory.zeros((ports, ports), np.float64)
         self.q = memory.zeros((ports,), np.float64)
-        self.next_q = memory.zeros((ports,), np.float64)
         for i in range(ports):
             self.q[i] = UNTRAINED_Q
             for k in range(ports):
@@ -106,17 +104,16 @@ class NeuralNetwork(Struct):
         if self.taught_port == NO_PORT:
             return
         self.update_weights()
-        q, next_q = self.q, self.next_q
+        q = self.q
         for _ in range(MOST_ITERATIONS):
+            change = 0.0
             for i in range(self.ports):
                 excited, inhibited = OUTSIDE_EXCITATION, 1.0
                 for m in range(self.ports):
                     excited += q[m] * self.excitation[m, i]
                     inhibited += q[m] * self.inhibition[m, i]
-                next_q[i] = min(1.0, excited / inhibited)
-            change = 0.0
-            for i in range(self.ports):
-                change = max(change, abs(next_q[i] - q[i]))
-                q[i] = next_q[i]
+                better = min(1.0, excited / inhibited)
+                change = max(change, abs(better - q[i]))
+                q[i] = better
             if change < TOLERANCE:
                 break

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from routelab.compiled import Memory, native
-from routelab.controllers.cpn.neurons import NeuralNetwork
+from routelab.controllers.cpn.neurons import TOLERANCE, NeuralNetwork
 
 
 class Reference:
@@ -80,3 +80,11 @@ def test_a_steady_reward_makes_a_lasting_winner_whose_q_is_bounded(ports):
     q = trained.q()
     assert q.argmax() == 1
     assert 0 < q.min() < q.max() <= 1
+
+
+@given(st.integers(3, 12), st.data(), st.floats(0.01, 100))
+def test_ports_that_were_taught_alike_tie_whatever_their_order(ports, data, reward):
+    trained, taught = Trained(ports), data.draw(st.integers(0, ports - 1))
+    for _ in range(5):
+        trained.learn(taught, reward := reward / 2)
+        assert np.ptp(np.delete(trained.q(), taught)) < TOLERANCE
