@@ -61,8 +61,9 @@ class Pca(Value):
                 covariance[i, k] = self.scale[i] * self.scatter[i, k] * self.scale[k]
         values, vectors = np.linalg.eigh(covariance)
         for component in range(inputs):
-            self.latent[component] = max(0.0, values[-1 - component]) / (self.samples - 1)
-            self.adopt(component, vectors[:, -1 - component])
+            rank = inputs - 1 - component  # `eigh` gives the least first
+            self.latent[component] = max(0.0, values[rank]) / (self.samples - 1)
+            self.adopt(component, vectors[:, rank])
         return True
 
     def adopt(self, component: int, vector: Floats) -> None:

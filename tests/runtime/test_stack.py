@@ -6,8 +6,17 @@ from support import cbr, frames, network
 
 from routelab import Event, Flow, Routing, Scenario
 from routelab.backends.sim import SimRun
-from routelab.compiled import Float32, UInt8, UInt16, Value
-from routelab.runtime import Controller, Header, Loss, PacketQueue, Route, Shaper
+from routelab.compiled import Float32, UInt8, UInt16, Value, native
+from routelab.runtime import (
+    NO_PORT,
+    Controller,
+    Header,
+    Loss,
+    PacketQueue,
+    Route,
+    RoutingTable,
+    Shaper,
+)
 from routelab.runtime.plan import LayerPlan
 
 MILLISECOND = 10**6
@@ -190,3 +199,10 @@ def test_a_controllers_fault_raises(fault, message):
 def test_data_caught_in_a_loop_dies_at_the_hop_limit():
     total = frames(start(Faulty, argument=6, flows=[cbr(stop="1s")])).total
     assert total.lost_hop_limit == total.sent == 100
+
+
+def test_routelabs_own_code_takes_no_index_from_the_end():
+    table = RoutingTable(3, np.ones(2, np.int64), salt=0)
+    assert native(table.port_for)(2, 0) == NO_PORT
+    with pytest.raises(IndexError):
+        native(table.port_for)(-1, 0)

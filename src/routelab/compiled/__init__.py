@@ -7,11 +7,12 @@ the same memory, so Python can look at a struct, or change it, between calls.
 numba itself is imported only when machine code is first asked for.
 """
 
-from routelab.compiled.block import Block, side_by_side
+from routelab.compiled.block import Block
 from routelab.compiled.lending import lent
 from routelab.compiled.memory import Memory
 from routelab.compiled.native import cache_folder, machine_address, native
 from routelab.compiled.primitives import (
+    CACHE_LINE,
     address_of,
     array_at,
     at,
@@ -23,8 +24,10 @@ from routelab.compiled.primitives import (
     multiply_wrapping,
     prefetch,
     rare,
+    side_by_side,
     size_of,
     trailing_zeros,
+    usually,
 )
 from routelab.compiled.struct import (
     Float32,
@@ -45,6 +48,7 @@ from routelab.compiled.struct import (
 from routelab.compiled.table import Table, named_arrays
 
 __all__ = [
+    "CACHE_LINE",
     "Block",
     "Float32",
     "FloatGrid",
@@ -81,4 +85,5 @@ __all__ = [
     "side_by_side",
     "size_of",
     "trailing_zeros",
+    "usually",
 ]

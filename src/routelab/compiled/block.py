@@ -1,12 +1,9 @@
 """`Block`: structs side by side in memory, so that finding one takes no load."""
 
 from collections.abc import Iterator
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
-import numpy as np
-
-from routelab.compiled.memory import CACHE_LINE
-from routelab.compiled.primitives import address_of, at, size_of
+from routelab.compiled.primitives import address_of, at, stride_of
 from routelab.compiled.struct import Struct, Value
 
 S = TypeVar("S", bound=Struct)
@@ -23,7 +20,7 @@ class Block(Value, Generic[S]):
     def of(cls, items: tuple[S, ...]) -> Self:
         block = cls()
         if items:
-            block.start, block.stride = address_of(items[0]), _stride(type(items[0]))
+            block.start, block.stride = address_of(items[0]), stride_of(type(items[0]))
             block.length = len(items)
         return block
 
@@ -42,16 +39,3 @@ class Block(Value, Generic[S]):
 
 for _field in Block.layout.values():
     _field.is_fixed = True
-
-
-def side_by_side(cls: type[S], count: int) -> tuple[S, ...]:
-    """`count` structs of zeros, each at the start of a cache line. No `__init__` is called."""
-    stride = _stride(cls)
-    memory = np.zeros(count * stride + CACHE_LINE, np.uint8)
-    first = -memory.ctypes.data % CACHE_LINE
-    from_buffer: Any = cls.from_buffer  # type: ignore[attr-defined]
-    return tuple(from_buffer(memory, first + index * stride) for index in range(count))
-
-
-def _stride(cls: type[Struct]) -> int:
-    return (size_of(cls) + CACHE_LINE - 1) & -CACHE_LINE

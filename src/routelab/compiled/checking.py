@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils, compiler, ir, lowering, typed_passes
+from numba.core import cgutils, ir, lowering
 from numba.core.analysis import compute_cfg_from_blocks
-from numba.core.compiler_machinery import register_pass
 
 from routelab.compiled import rules
 from routelab.compiled.functions import write_method_call
+from routelab.compiled.indexing import compiler_with
 from routelab.compiled.numba_types import StructType
 from routelab.compiled.places import FAULT_SYMBOL, Place
 from routelab.compiled.refusals import refusal
@@ -203,18 +203,4 @@ def _refuse_other_randomness(thing: Any) -> None:
         raise refusal("these draws would not follow the run's seed. Use router.random.")
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _CheckingLowering(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name = "checking_lowering"
-    lowering_class = _CheckingLower
-
-
-class CheckingCompiler(compiler.CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [
-            (_CheckingLowering if each is typed_passes.NativeLowering else each, description)
-            for each, description in pipeline.passes
-        ]
-        pipeline.finalize()
-        return [pipeline]
+CheckingCompiler = compiler_with(_CheckingLower)

@@ -21,6 +21,7 @@ from numba.extending import models, register_model, typeof_impl
 
 from routelab.compiled import intrinsics, refusals
 from routelab.compiled.fingerprint import fingerprint, is_built_in, is_compilable, names_used
+from routelab.compiled.indexing import StrictIndexCompiler
 from routelab.compiled.places import is_installed, is_users
 from routelab.compiled.primitives import address_of
 
@@ -86,7 +87,7 @@ def _compile(function: FunctionType, arguments: Any, kind: type[Any], name: str)
     _being_compiled.append((function, arguments))
     try:
         if not is_users(function.__module__):
-            return _translate(function, arguments, kind, name, compiler.Compiler)
+            return _translate(function, arguments, kind, name, StrictIndexCompiler)
         refusals.check_bytecode(function)
         return _translate(function, arguments, kind, name, CheckingCompiler)
     except Exception as error:

@@ -147,6 +147,16 @@ def _prefetch(_: Any, address: Any) -> Any:
     return types.none(WORD), write
 
 
+@implements(primitives.usually)
+def _usually(_: Any, condition: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        its_type = ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
+        function = cgutils.get_or_insert_function(builder.module, its_type, "llvm.expect.i1")
+        return builder.call(function, [values[0], cgutils.true_bit])
+
+    return types.boolean(types.boolean), write
+
+
 @implements(primitives.trailing_zeros)
 def _trailing_zeros(_: Any, word: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:

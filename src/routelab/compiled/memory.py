@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from routelab.compiled.lending import owned_by
-from routelab.compiled.primitives import array_at, calloc, free, rare, size_of
+from routelab.compiled.primitives import CACHE_LINE, array_at, calloc, free, rare, size_of
 from routelab.compiled.struct import Struct, owns_memory
 
-CACHE_LINE = 64
 LARGEST_BLOCK = 1 << 22
 
 

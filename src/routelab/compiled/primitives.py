@@ -14,6 +14,8 @@ import numpy as np
 S = TypeVar("S")
 F = TypeVar("F")
 
+CACHE_LINE = 64
+
 _calloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)(
     ("PyMem_RawCalloc", ctypes.pythonapi)
 )
@@ -37,6 +39,20 @@ address_of: Callable[[Any], int] = ctypes.addressof
 def size_of(cls: type[Any]) -> int:
     """Bytes in a struct class or a numpy scalar type."""
     return ctypes.sizeof(cls) if issubclass(cls, ctypes.Structure) else np.dtype(cls).itemsize
+
+
+def stride_of(cls: type[Any]) -> int:
+    """The size of a struct class, in bytes that make whole cache lines. For Python only."""
+    return max(1, math.ceil(size_of(cls) / CACHE_LINE)) * CACHE_LINE
+
+
+def side_by_side(cls: type[S], count: int) -> tuple[S, ...]:
+    """`count` structs of zeros, each at the start of a cache line. No `__init__` is called."""
+    stride = stride_of(cls)
+    memory = np.zeros(count * stride + CACHE_LINE, np.uint8)
+    first = -memory.ctypes.data % CACHE_LINE
+    from_buffer: Any = cls.from_buffer  # type: ignore[attr-defined]
+    return tuple(from_buffer(memory, first + index * stride) for index in range(count))
 
 
 def array_at(address: int, shape: tuple[int, ...], dtype: Any) -> np.ndarray[Any, Any]:
@@ -73,6 +89,11 @@ def call_c(address: int, *arguments: int) -> int:
 
 def prefetch(address: int) -> None:
     """Start fetching the memory at `address`, which need not be a valid one."""
+
+
+def usually(condition: bool) -> bool:
+    """`condition`, which holds most times. Machine code is laid out for that case."""
+    return condition
 
 
 def trailing_zeros(word: int) -> int:

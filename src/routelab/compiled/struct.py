@@ -29,7 +29,7 @@ import numpy as np
 
 from routelab.compiled.lending import lent
 from routelab.compiled.places import is_trusted
-from routelab.compiled.primitives import address_of, array_at, at
+from routelab.compiled.primitives import address_of, array_at, at, side_by_side
 from routelab.compiled.rules import bounds_of, checked_setattr
 
 Int8 = Annotated[int, ctypes.c_int8]
@@ -47,6 +47,7 @@ IntGrid = np.ndarray[tuple[int, int], np.dtype[np.int64]]
 FloatGrid = np.ndarray[tuple[int, int], np.dtype[np.float64]]
 
 _NUMBERS = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+MADE_TOGETHER = 64
 MAKING_ARRAYS = "Write into the array with [:] =, or make one with a Table's memory.zeros"
 
 
@@ -296,7 +297,7 @@ class Struct(_Structure, metaclass=StructMeta):
     """Set by each class of routelab's that a controller can reach: the fields that it may write."""
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> typing.Self:
-        struct = super().__new__(cls)
+        struct = super().__new__(cls) if issubclass(cls, Value) else _beside_its_kind(cls)
         for name, field in cls.layout.items():
             if field.has_defaults:
                 setattr(struct, name, field.ctype.__new__(field.ctype))
@@ -321,6 +322,13 @@ class Struct(_Structure, metaclass=StructMeta):
 
 class Value(Struct):
     """A small struct of numbers that lives inside the struct that has it as a field."""
+
+
+def _beside_its_kind(cls: Any) -> Any:
+    """A struct of zeros. Those of one class share pages, so that the processor has few to find."""
+    if not vars(cls).get("__spares__"):
+        cls.__spares__ = list(side_by_side(cls, MADE_TOGETHER))
+    return cls.__spares__.pop()
 
 
 def has_defaults(cls: Any) -> bool:

@@ -7,7 +7,15 @@ import numpy as np
 
 from routelab.compiled.lending import owned_by
 from routelab.compiled.memory import Memory
-from routelab.compiled.primitives import array_at, at, multiply_wrapping, rare, size_of
+from routelab.compiled.primitives import (
+    CACHE_LINE,
+    array_at,
+    at,
+    multiply_wrapping,
+    prefetch,
+    rare,
+    size_of,
+)
 from routelab.compiled.rules import whole
 from routelab.compiled.struct import (
     Array,
@@ -87,11 +95,23 @@ class Table(Struct, Generic[S]):
         """The slot that holds `key`, or else the empty one where it belongs."""
         slots = self.slots
         mask = len(slots) - 1
-        # Small keys, such as routers' numbers, keep their order and so seldom collide.
-        slot = (key + (multiply_wrapping(key >> 12, _GOLDEN_RATIO) >> 32)) & mask
+        slot = self._home_of(key)
         while slots[slot, KEY] != key and slots[slot, ADDRESS] != 0:
             slot = (slot + 1) & mask
         return slot
+
+    def _home_of(self, key: int) -> int:
+        """Small keys, such as routers' numbers, keep their order and so seldom collide."""
+        return (key + (multiply_wrapping(key >> 12, _GOLDEN_RATIO) >> 32)) & (len(self.slots) - 1)
+
+    def _prefetch_slot(self, key: int) -> None:
+        prefetch(self.slots.ctypes.data + self._home_of(key) * self.slots.strides[0])
+
+    def _prefetch_item(self, key: int, lines: int) -> None:
+        """A while after `_prefetch_slot`. The item's arrays may lie in the lines behind it."""
+        address = self.slots[self._home_of(key), ADDRESS]
+        for line in range(lines):
+            prefetch(address + line * CACHE_LINE)
 
     @rare
     def _add(self, key: int) -> int:

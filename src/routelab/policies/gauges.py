@@ -77,5 +77,5 @@ class Gauges(Struct):
             self.links[link, OfLink.DROPS] = dropped / max(1, dropped + sent)
             self.links[link, OfLink.IS_UP] = port.is_up
         for flow in range(len(self.offered_bytes)):
-            self.flows[OfFlow.SENT, flow] = network.meters.flows[flow].next_sequence
+            self.flows[OfFlow.SENT, flow] = network.sources[flow].meter.ever_sent
             self.flows[OfFlow.LOST, flow] = network.meters.flows[flow].ever_lost

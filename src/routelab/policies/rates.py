@@ -12,8 +12,8 @@ from routelab.policies.controls import Controls, Panel, StepParameters, agent_nu
 from routelab.policies.gauges import Gauges
 from routelab.runtime import Packet, Router
 from routelab.runtime.network import Network
+from routelab.runtime.packet import Level
 from routelab.runtime.plan import LayerPlan, Plan, StackPlan
-from routelab.runtime.stack import Level
 from routelab.units import Bytes
 
 _DEFAULTS = BucketParameters.model_validate({})

@@ -8,8 +8,9 @@ from routelab.controllers.ospf.area import Area
 from routelab.policies.controls import Panel
 from routelab.policies.gauges import Gauges
 from routelab.runtime import Router
+from routelab.runtime.packet import Level
 from routelab.runtime.plan import Plan, StackPlan
-from routelab.runtime.stack import Level, Stack
+from routelab.runtime.stack import Stack
 from routelab.units import SECOND
 
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from routelab.compiled import Struct, at, call_python, lent
+from routelab.compiled import Struct, at, call_python, lent, usually
 from routelab.compiled.places import Place
 from routelab.runtime.header import Header, Route
 from routelab.runtime.packet import Packet
@@ -141,7 +141,7 @@ class Layer(Struct, Generic[H]):
         """For a shaper: `packet` is being delivered here. It may be read, but is not in hand."""
 
     def _dispatch(self, router: Router, hook: int, first: int, second: int) -> None:
-        if hook == Hook.PACKET:
+        if usually(hook == Hook.PACKET):
             self.on_packet(router, at(Packet, first))
         elif hook == Hook.DATA:
             self.on_data(router, at(Packet, first))

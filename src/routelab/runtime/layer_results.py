@@ -12,9 +12,9 @@ from routelab.errors import RunError
 from routelab.runtime import Layer, Router, learned
 from routelab.runtime.faults import users_code
 from routelab.runtime.network import Network
+from routelab.runtime.packet import Level
 from routelab.runtime.plan import Plan
 from routelab.runtime.readings import Columns
-from routelab.runtime.stack import Level
 from routelab.runtime.watchdog import watched
 from routelab.units import SECOND
 

@@ -14,17 +14,17 @@ from routelab.compiled import (
     Memory,
     Struct,
     Value,
-    address_of,
     array_at,
-    at,
     bit_length,
+    prefetch,
     rare,
 )
+from routelab.runtime.deliveries import BATCH, Deliveries, Delivery
 from routelab.runtime.history import History
 from routelab.runtime.packet import Event, Kind, Loss, Packet
 from routelab.runtime.plan import Plan
 from routelab.runtime.port import Port
-from routelab.runtime.trails import RouteUse, Trails
+from routelab.runtime.trails import Trails
 
 STEP_BITS = 8
 STEPS = 1 << STEP_BITS
@@ -33,7 +33,7 @@ OCTAVES = 64 - STEP_BITS
 
 
 class Series(IntEnum):
-    """The columns of the flows' time series."""
+    """The flows' time series."""
 
     SENT = 0
     DELIVERED = 1
@@ -55,9 +55,15 @@ class TransferMeter(Value):
     retransmissions: int
 
 
-class FlowMeter(Struct):
-    next_sequence: int
+class SendMeter(Value):
+    """A source keeps it, as the source is in the processor's cache when it sends."""
+
     sent: int
+    ever_sent: int
+    """With those of the warm-up."""
+
+
+class FlowMeter(Struct):
     delivered: int
     delivered_bytes: int
     delay_sum: float
@@ -67,7 +73,6 @@ class FlowMeter(Struct):
     jitter_sum: float
     highest_sequence: int
     reordered: int
-    last_route: int
     octaves: Ints
     """The address of each doubling's counts, which are made when first needed."""
     lost: Ints
@@ -85,24 +90,33 @@ class FlowMeter(Struct):
         self.octaves = np.zeros(OCTAVES, np.int64)
         self.lost = np.zeros(len(Loss), np.int64)
 
-    def count_delay(self, packet: Packet, delay: int, memory: Memory) -> None:
+    def count_delay(self, delivery: Delivery, memory: Memory) -> None:
+        delay = delivery.delay
         if self.delivered > 0:
             self.jitter_sum += abs(delay - self.last_delay)
         self.last_delay = delay
         self.delivered += 1
-        self.delivered_bytes += packet._data_size
+        self.delivered_bytes += delivery.size
         self.delay_sum += delay
         self.delay_least = min(self.delay_least, delay)
         self.delay_most = max(self.delay_most, delay)
-        self.reordered += packet._sequence < self.highest_sequence
-        self.highest_sequence = max(self.highest_sequence, packet._sequence)
+        self.reordered += delivery.sequence < self.highest_sequence
+        self.highest_sequence = max(self.highest_sequence, delivery.sequence)
 
-        # Octave 0 holds the delays under STEPS nanoseconds, one to a step.
-        octave = bit_length(delay >> STEP_BITS)
+        octave, step = _place_in_histogram(delay)
         if self.octaves[octave] == 0:
             self.octaves[octave] = memory.allocate(8 * STEPS)
-        step = (delay >> max(0, octave - 1)) & (STEPS - 1)
         array_at(self.octaves[octave], (STEPS,), np.int64)[step] += 1
+
+    def prefetch_step(self, delay: int) -> None:
+        octave, step = _place_in_histogram(delay)
+        prefetch(self.octaves[octave] + 8 * step)
+
+
+def _place_in_histogram(delay: int) -> tuple[int, int]:
+    """Octave 0 holds the delays under STEPS nanoseconds, one to a step."""
+    octave = bit_length(delay >> STEP_BITS)
+    return octave, (delay >> max(0, octave - 1)) & (STEPS - 1)
 
 
 class Meters(Event):
@@ -110,9 +124,10 @@ class Meters(Event):
 
     flows: tuple[FlowMeter, ...]
     series: IntGrid
-    """A row for each interval and flow, and a column for each of `Series`."""
+    """A row for each of `Series`, with a cell for each interval and flow."""
     sample: int
     warmup: int
+    deliveries: Deliveries
     trails: Trails
     history: History
     memory: Memory
@@ -132,38 +147,54 @@ class Meters(Event):
             if stream.transfer is not None:
                 flow.transfer.bytes_left = stream.transfer.size or -1
                 flow.transfer.ends = stream.times[-1]
-        self.series = np.zeros((plan.intervals * len(plan.streams), len(Series)), np.int64)
+        self.series = np.zeros((len(Series), plan.intervals * len(plan.streams)), np.int64)
         most_ports = int(np.bincount(plan.links.source).max())
-        self.trails = Trails(len(plan.streams), most_ports, plan.phase_starts, plan.duration)
+        self.trails = Trails(len(plan.streams), most_ports, plan.phase_starts)
         self.history = History(plan)
+        self.deliveries = Deliveries()
         self.memory = Memory()
         self.ports = ports
         self.bytes_so_far = np.zeros((plan.intervals, 2), np.int64)
         self.goodput_bytes = np.zeros(plan.intervals, np.int64)
 
-    def count_sent(self, packet: Packet) -> None:
-        flow = self.flows[packet.flow]
-        packet._sequence = flow.next_sequence
-        flow.next_sequence += 1
-        flow.sent += packet.born >= self.warmup
-        self.series[self._row(packet), Series.SENT] += 1
+    def count_sent(self, meter: SendMeter, packet: Packet) -> None:
+        packet._sequence = meter.ever_sent
+        meter.ever_sent += 1
+        meter.sent += packet.born >= self.warmup
+        self.series[Series.SENT, self._cell(packet)] += 1
         self.trails.begin(packet)
 
     def count_delivered(self, packet: Packet, now: int) -> None:
-        flow, row, delay = self.flows[packet.flow], self._row(packet), now - packet.born
-        self.series[row, Series.DELIVERED] += 1
-        self.series[row, Series.DELAY_SUM] += delay
-        if packet.born >= self.warmup:
-            flow.count_delay(packet, delay, self.memory)
-        if flow.last_route == 0 or not at(RouteUse, flow.last_route).covers(packet):
-            flow.last_route = address_of(self.trails.use_of(packet))
-        use = at(RouteUse, flow.last_route)
-        self.history.follow(use, packet.born // self.sample)
-        use.count(packet, delay)
+        self.deliveries.add(packet, now)
+        if len(self.deliveries) == BATCH:
+            self.catch_up()
+
+    @rare
+    def catch_up(self) -> None:
+        """Count the deliveries that have only been noted."""
+        deliveries, trails = self.deliveries, self.trails
+        # Each loop asks for the memory that the next one needs.
+        for delivery in deliveries:
+            delivery.interval = delivery.born // self.sample
+            delivery.phase = trails.phase_at(delivery.born)
+            trails.uses[delivery.phase]._prefetch_slot(delivery.trail)
+            self.flows[delivery.flow].prefetch_step(delivery.delay)
+        for delivery in deliveries:
+            trails.uses[delivery.phase]._prefetch_item(delivery.trail, 2)
+            cell = delivery.interval * len(self.flows) + delivery.flow
+            self.series[Series.DELIVERED, cell] += 1
+            self.series[Series.DELAY_SUM, cell] += delivery.delay
+            if delivery.born >= self.warmup:
+                self.flows[delivery.flow].count_delay(delivery, self.memory)
+        for delivery in deliveries:
+            use = trails.use_of(delivery)
+            self.history.follow(use, delivery.interval)
+            use.count(delivery)
+        deliveries.length = 0
 
     def count_lost(self, packet: Packet, cause: int, at_source: bool) -> None:
-        self.series[self._row(packet), Series.LOST] += 1
-        self.series[self._row(packet), Series.LOST_AT_SOURCE] += at_source
+        self.series[Series.LOST, self._cell(packet)] += 1
+        self.series[Series.LOST_AT_SOURCE, self._cell(packet)] += at_source
         flow = self.flows[packet.flow]
         flow.ever_lost += 1
         if packet.born >= self.warmup:
@@ -178,13 +209,13 @@ class Meters(Event):
     @rare
     def count_echo(self, packet: Packet, now: int) -> None:
         """A game's server times each snapshot until the first packet that acknowledges it."""
-        flow, row = self.flows[packet.flow], self._row(packet)
+        flow, cell = self.flows[packet.flow], self._cell(packet)
         if packet._payload <= flow.last_echo:
             return
         flow.last_echo = packet._payload
         round_trip = now - (packet._payload - 1)
-        self.series[row, Series.ROUND_TRIPS] += 1
-        self.series[row, Series.ROUND_TRIP_SUM] += round_trip
+        self.series[Series.ROUND_TRIPS, cell] += 1
+        self.series[Series.ROUND_TRIP_SUM, cell] += round_trip
         if packet.born >= self.warmup:
             flow.round_trips += 1
             flow.round_trip_sum += round_trip
@@ -222,5 +253,5 @@ class Meters(Event):
                 meter.utilisation_peak = max(meter.utilisation_peak, busy / length)
         self.closed_intervals += 1
 
-    def _row(self, packet: Packet) -> int:
+    def _cell(self, packet: Packet) -> int:
         return packet.born // self.sample * len(self.flows) + packet.flow

@@ -15,13 +15,13 @@ import numpy as np
 from routelab.compiled import Block, Struct, address_of, at, rare, size_of
 from routelab.runtime.layer import Hook, Layer
 from routelab.runtime.meters import Meters
-from routelab.runtime.packet import Event, Kind, Loss, Packet, Pool, State, Timer
+from routelab.runtime.packet import Event, Kind, Level, Loss, Packet, Pool, State, Timer
 from routelab.runtime.plan import Plan, StackPlan
 from routelab.runtime.port import Port
 from routelab.runtime.random import Random
 from routelab.runtime.recorder import Recorder
 from routelab.runtime.router import Desk
-from routelab.runtime.stack import Level, PacketLayout, Stack
+from routelab.runtime.stack import PacketLayout, Stack
 from routelab.runtime.traffic import Source
 from routelab.runtime.wiring import wire_up
 
@@ -38,6 +38,7 @@ class Network(Struct):
     hop_limit: int
     """Ends data caught in a loop. No path without a loop is this long."""
     is_shaped: bool
+    has_games: bool
     any_layers: tuple[Layer[Any], ...]
     """For the sizes of headers, which are alike at every router."""
 
@@ -51,8 +52,10 @@ class Network(Struct):
         for stack in self.routers:
             self.packet_layout.tell(stack)
         self.any_layers = self.routers[0].layers
-        self.desk.packets = self.packet_layout.pool
-        self.desk.timers = Pool(np.zeros(0, np.int64), size_of(Timer))
+        self.desk.packets = Pool(self.packet_layout.size)
+        self.desk.blank_headers = self.packet_layout.blank_headers
+        self.desk.words_before_ospf = self.packet_layout.words_before_ospf
+        self.desk.timers = Pool(size_of(Timer))
         widths = [len(layer.series_names) for layer in self.any_layers]
         self.desk.recorder = Recorder(widths, plan.sample, plan.intervals)
         self.sources = tuple(Source(flow, each, seed) for flow, each in enumerate(plan.streams))
@@ -60,6 +63,7 @@ class Network(Struct):
         self.meters = Meters(plan, self.ports)
         self.hop_limit = max(LEAST_HOP_LIMIT, len(plan.routers))
         self.is_shaped = stack_plan.shaper is not None
+        self.has_games = any(stream.echoed_by is not None for stream in plan.streams)
 
     def rebuild(self, router: int) -> None:
         """Before a `boot` that follows a failure. For Python only."""
@@ -156,6 +160,7 @@ class Network(Struct):
 
     def close_meters(self) -> None:
         """End the run. Packets in flight are counted by looking for them, to check the meters."""
+        self.meters.catch_up()
         self.meters.close_interval(self.desk.now)
         address = self.desk.packets.newest
         while address != 0:
@@ -178,10 +183,10 @@ class Network(Struct):
             self.desk.outbox._push(source)
 
     def _originate(self, source: Source, size: int, payload: int, is_foreign: bool) -> None:
-        packet = self.desk.new_packet(source.router, source.destination, size)
+        packet = self.desk.new_packet(Level.CONTROLLER, source.router, source.destination, size)
         packet.flow, packet._data_size = source.flow, size
         packet._payload, packet._is_foreign = payload, is_foreign
-        self.meters.count_sent(packet)
+        self.meters.count_sent(source.meter, packet)
         stack = self.stacks[source.router]
         if stack.is_up:
             self.desk.pick_up(packet)
@@ -206,7 +211,7 @@ class Network(Struct):
         self.meters.count_delivered(packet, self.desk.now)
         if packet._payload != 0 and not packet._is_foreign:
             self.meters.count_echo(packet, self.desk.now)
-        client = self.sources[packet.flow].echoed_by
+        client = self.sources[packet.flow].echoed_by if self.has_games else -1
         if client >= 0:
             self.sources[client].echo = max(self.sources[client].echo, packet.born + 1)
         if packet._is_shaped:

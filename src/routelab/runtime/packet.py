@@ -24,9 +24,9 @@ from routelab.compiled import (
 )
 from routelab.compiled.lending import GONE
 
+# Not -1, which an array with an element for each port or flow would take as its last.
 NO_PORT = -(2**15)
-"""Not -1, which an array with an element for each port would take as its last."""
-NO_FLOW = -1
+NO_FLOW = -(2**31)
 
 
 class Loss(IntEnum):
@@ -50,6 +50,14 @@ class Kind(IntEnum):
     PAYLOAD = 4
     """A packet whose life has ended, and whose payload the backend must now take back."""
     BACKEND = 5
+
+
+class Level(IntEnum):
+    """A layer's place in the stack."""
+
+    CONTROLLER = 0
+    OSPF = 1
+    SHAPER = 2
 
 
 class State(IntEnum):
@@ -187,29 +195,23 @@ class PacketQueue(EventQueue):
 class Pool(Struct):
     """Equal slots of memory. It grows when all are in use, and a slot never moves."""
 
-    template: Ints
-    """What a slot starts with each time that it is taken."""
     slot_size: int
     first_free: int
     newest: int
     """Each slot ends with the address of the slot made before it."""
     memory: Memory
 
-    def __init__(self, template: Ints, size: int) -> None:
-        self.template = template
+    def __init__(self, size: int) -> None:
         # An odd number of cache lines, so that the slots' starts spread over the whole cache.
         self.slot_size = ((size + 8 + 63) & -64) | 64
         self.memory = Memory()
 
     def take(self) -> int:
+        """The address of a slot, which holds whatever its last user left."""
         if self.first_free == 0:
             self._grow()
         address = self.first_free
         self.first_free = at(Event, address)._next
-        template = self.template
-        words = array_at(address, (len(template),), np.int64)
-        for word in range(len(template)):
-            words[word] = template[word]
         return address
 
     def give_back(self, event: Event) -> None:

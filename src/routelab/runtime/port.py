@@ -11,15 +11,15 @@ PRIORITY_QUEUE_PACKETS = 1000
 class LinkMeter(Value):
     """What has left a port since the run began."""
 
-    packets: int
-    bytes: int
-    data_bytes: int
-    busy: int
     dropped: int
     """Packets of every kind that found the queue full."""
     queue_peak: int
     busy_at_last_sample: int
     utilisation_peak: float
+    packets: int
+    bytes: int
+    data_bytes: int
+    busy: int
 
     def count(self, packet: Packet, sending_time: int) -> None:
         self.packets += 1
@@ -33,13 +33,6 @@ class Port(Struct):
     a real router has to measure them."""
 
     neighbour: int
-    is_up: bool
-    """Whether the port has a carrier. A link that has gone silent still has one."""
-    queue_in_bytes: bool
-    _far_port: Int32
-    _far_router: int
-    """Its address."""
-    _meter: LinkMeter
     bandwidth: float
     queued_packets: int
     """What waits, without the packet being sent and without priority packets."""
@@ -48,6 +41,14 @@ class Port(Struct):
     """In packets, or in bytes if `queue_in_bytes`."""
     _random: Random
     _link: int
+    # What every packet needs comes last, next to what a backend adds.
+    _meter: LinkMeter
+    _far_router: int
+    """Its address."""
+    _far_port: Int32
+    queue_in_bytes: bool
+    is_up: bool
+    """Whether the port has a carrier. A link that has gone silent still has one."""
 
     open_fields = ()
 

@@ -47,10 +47,11 @@ class Readings:
 
 def read_meters(plan: Plan, network: Network, links_at_warmup: Columns, run_s: float) -> Readings:
     meters = network.meters
-    series = meters.series.reshape(plan.intervals, len(plan.streams), len(Series))
+    series = meters.series.reshape(len(Series), plan.intervals, len(plan.streams))
     counts = _columns(meters.flows, *_FLOW_COUNTS)
+    counts |= _columns([source.meter for source in network.sources], "sent", "ever_sent")
     counts["lost_by_cause"] = np.array([flow.lost for flow in meters.flows])
-    _check_every_packet(counts, series.sum(axis=0))
+    _check_every_packet(counts, series.sum(axis=1))
 
     links = _links(plan, network.ports, links_at_warmup)
     flows, whole = _delay_spreads(meters.flows)
@@ -87,8 +88,8 @@ def read_meters(plan: Plan, network: Network, links_at_warmup: Columns, run_s: f
 
 
 _FLOW_COUNTS = (
-    *("sent", "delivered", "delivered_bytes", "lost_at_source", "reordered"),
-    *("in_flight", "in_flight_from_warmup", "next_sequence"),
+    *("delivered", "delivered_bytes", "lost_at_source", "reordered"),
+    *("in_flight", "in_flight_from_warmup"),
     *("delay_sum", "jitter_sum", "round_trips", "round_trip_sum"),
 )
 
@@ -105,10 +106,10 @@ def _mean_ms(total_ns: Any, count: Any) -> Floats:
 
 def _check_every_packet(counts: Columns, series_sums: Any) -> None:
     ended = counts["delivered"] + counts["lost_by_cause"].sum(axis=1)
-    all_ended = series_sums[:, Series.DELIVERED] + series_sums[:, Series.LOST]
+    all_ended = series_sums[Series.DELIVERED] + series_sums[Series.LOST]
     all_in_flight = counts["in_flight"] + counts["in_flight_from_warmup"]
     wrong = (counts["sent"] != ended + counts["in_flight"]) | (
-        counts["next_sequence"] != all_ended + all_in_flight
+        counts["ever_sent"] != all_ended + all_in_flight
     )
     if wrong.any():
         raise RunError(f"in flow {wrong.argmax()}, sent is not delivered + lost + in flight")
@@ -202,10 +203,10 @@ def _spread(histogram: dict[int, Ints], least: int, most: int) -> list[float]:
 
 
 def _timeline(series: Any, times: Floats) -> Columns:
-    intervals, flows, _ = series.shape
+    _, intervals, flows = series.shape
 
     def by_flow(column: Series) -> Any:
-        return series[:, :, column].T.ravel()
+        return series[column].T.ravel()
 
     delivered, round_trips = by_flow(Series.DELIVERED), by_flow(Series.ROUND_TRIPS)
     return {

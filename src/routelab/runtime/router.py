@@ -5,12 +5,26 @@ By then, each packet that the hook was given, made or took must have been sent, 
 dropped or held, once.
 """
 
-from routelab.compiled import Block, Int32s, Ints, Struct, address_of, at, rare
+import numpy as np
+
+from routelab.compiled import (
+    Block,
+    Int32s,
+    Ints,
+    Struct,
+    address_of,
+    array_at,
+    at,
+    clear,
+    rare,
+    size_of,
+)
 from routelab.runtime.packet import (
     NO_FLOW,
     NO_PORT,
     EventQueue,
     Kind,
+    Level,
     Loss,
     Packet,
     PacketQueue,
@@ -53,6 +67,9 @@ class Desk(Struct):
     growing_router: int
     grown: int
     packets: Pool
+    blank_headers: Ints
+    """What follows a new packet in memory, as `PacketLayout` has it."""
+    words_before_ospf: int
     timers: Pool
     flow_keys: Ints
     recorder: Recorder
@@ -69,8 +86,14 @@ class Desk(Struct):
         if self.grown > MOST_MADE_AT_ONCE or self.timers.memory.total > MOST_TIMER_BYTES:
             raise MemoryError("packets or timers are being made without end")
 
-    def new_packet(self, source: int, destination: int, size: int) -> Packet:
+    def new_packet(self, layer: int, source: int, destination: int, size: int) -> Packet:
         packet = at(Packet, self.packets.take())
+        clear(packet)
+        words = len(self.blank_headers) if layer == Level.OSPF else self.words_before_ospf
+        headers = array_at(address_of(packet) + size_of(Packet), (words,), np.int64)
+        for word in range(words):
+            headers[word] = self.blank_headers[word]
+        packet._layer = layer
         packet.source = source
         packet.destination = destination
         packet.size = packet._bare_size = size
@@ -137,8 +160,7 @@ class Router(Struct):
         desk = self._desk
         if desk.packets.first_free == 0:
             desk.note_growth()
-        packet = desk.new_packet(self.id, destination, CONTROL_PACKET_BYTES)
-        packet._layer = desk.layer
+        packet = desk.new_packet(desk.layer, self.id, destination, CONTROL_PACKET_BYTES)
         desk.pick_up(packet)
         return packet
 

@@ -14,7 +14,7 @@ _SEVERAL = -2
 class RoutingTable(Struct):
     """For each destination, the least cost and every port that starts a path of that cost."""
 
-    only_port: Int32s
+    only_port: np.ndarray[tuple[int], np.dtype[np.int16]]
     """A short cut for forwarding: the port, if there is just one."""
     port_sets: IntGrid
     """A bit for each port."""
@@ -27,7 +27,7 @@ class RoutingTable(Struct):
     open_fields = ()
 
     def __init__(self, routers: int, port_cost: Ints, salt: int) -> None:
-        self.only_port = np.full(routers, NO_PORT, np.int32)
+        self.only_port = np.full(routers, NO_PORT, np.int16)
         self.port_sets = np.zeros((routers, len(port_cost) // PORTS_IN_WORD + 1), np.int64)
         self.distance = np.full(routers, UNREACHABLE, np.int32)
         self.port_cost = port_cost

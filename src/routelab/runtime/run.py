@@ -21,11 +21,12 @@ from routelab.runtime.faults import reason_of
 from routelab.runtime.layer_results import layer_tables, learned_state
 from routelab.runtime.metrics import MetricBook
 from routelab.runtime.network import Network
+from routelab.runtime.packet import Level
 from routelab.runtime.plain import strict_numbers
 from routelab.runtime.plan import Change, LinkState, Pilot, Plan, StackPlan
 from routelab.runtime.port import Port
 from routelab.runtime.readings import Columns, Readings, link_totals, read_meters
-from routelab.runtime.stack import LeakError, Level, Stack
+from routelab.runtime.stack import LeakError, Stack
 from routelab.units import format_time
 
 LEAKED = "it returned with a packet not sent, delivered, dropped or held. Do one on every path."

@@ -1,30 +1,23 @@
 """A router's stack of layers, and where each layer's header lies in a packet."""
 
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from routelab.compiled import at, call, machine_address, size_of
+from routelab.compiled import Struct, Table, at, call, machine_address, size_of
 from routelab.compiled.places import is_users
 from routelab.errors import ControllerError
 from routelab.runtime.faults import users_code
 from routelab.runtime.header import LONGEST_ROUTE, Route, route_name, wire_bytes
 from routelab.runtime.layer import Layer
 from routelab.runtime.learned import restore
-from routelab.runtime.packet import Packet, Pool
+from routelab.runtime.packet import Level, Packet
 from routelab.runtime.plain import PlainRouter, run_as_plain_python
 from routelab.runtime.plan import LayerPlan, StackPlan
 from routelab.runtime.router import Router
 from routelab.runtime.watchdog import watched
 
-
-class Level(IntEnum):
-    """A layer's place in the stack."""
-
-    CONTROLLER = 0
-    OSPF = 1
-    SHAPER = 2
+_NO_TABLE = Table[Struct]()
 
 
 class LeakError(Exception):
@@ -37,6 +30,8 @@ class Stack(Router):
     is_up: bool
     controller: Layer[Any]
     """The first of `layers`, which nearly every packet needs, with one load less."""
+    main_table: Table[Any]
+    """The controller's first, which most often is by destination. It is only for prefetching."""
     layers: tuple[Layer[Any], ...]
     """One for each `Level`. Where the plan has none, a blank one that is never called."""
 
@@ -50,6 +45,8 @@ class Stack(Router):
                     restore(layer, start.routers[self.id])
                     layer.is_frozen = layer_plan.learning.is_frozen
         self.layers, self.controller = tuple(layers), layers[Level.CONTROLLER]
+        tables = (each for each in vars(self.controller).values() if isinstance(each, Table))
+        self.main_table = next(tables, _NO_TABLE)
         self.is_up = True
 
     def run(self, level: int, hook: int, first: int, second: int) -> None:
@@ -75,15 +72,22 @@ class Stack(Router):
 
 
 class PacketLayout:
-    """A packet in memory: the `Packet`, then each layer's header, then each one's route."""
+    """A packet in memory: the `Packet`, then the layers' headers, then their routes.
+
+    OSPF's header is the last, so that other packets need not touch its part of the memory.
+    """
 
     def __init__(self, stacks: tuple[Stack, ...]) -> None:
-        headers = [layer.Item for layer in stacks[0].layers]
-        sizes = [size_of(Packet), *map(size_of, headers)]
-        *offsets, end = np.cumsum([_whole_words(size) for size in sizes]).tolist()
+        offsets, end = {}, size_of(Packet)
+        for level in (Level.CONTROLLER, Level.SHAPER, Level.OSPF):
+            offsets[level] = end
+            end += _whole_words(size_of(stacks[0].layers[level].Item))
         template = np.zeros(end // 8, np.int64)
+        self.blank_headers = template[size_of(Packet) // 8 :]
+        self.words_before_ospf = (offsets[Level.OSPF] - size_of(Packet)) // 8
         self.places: list[tuple[int, int, int, int]] = []
-        for level, (header, offset) in enumerate(zip(headers, offsets, strict=True)):
+        for level in Level:
+            header, offset = stacks[0].layers[level].Item, offsets[level]
             route_offset = entry_bytes = 0
             if name := route_name(header):
                 field = header.layout[name]
@@ -97,7 +101,7 @@ class PacketLayout:
                 route._limit, route._distance = limit, end - route_offset
                 end += _whole_words(limit * size_of(field.ctype.Item))
             self.places.append((offset, wire_bytes(header), route_offset, entry_bytes))
-        self.pool = Pool(template, end)
+        self.size = end
 
     def tell(self, stack: Stack) -> None:
         for layer, place in zip(stack.layers, self.places, strict=True):

@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from routelab.compiled import Floats, Ints, rare
+from routelab.compiled import Floats, Int32, Ints, rare
+from routelab.runtime.meters import SendMeter
 from routelab.runtime.packet import Event, Kind
 from routelab.runtime.plan import Gaps, Stream
 from routelab.runtime.random import Random
@@ -23,10 +24,11 @@ UNSTEADINESS = 0.2
 class Source(Event):
     """One flow's sender. As an event, it is due when its next packet is."""
 
-    flow: int
-    router: int
-    destination: int
-    gaps: int
+    flow: Int32
+    router: Int32
+    destination: Int32
+    gaps: Int32
+    meter: SendMeter
     random: Random
     clock: float
     """The time of the next packet, before it is rounded to a nanosecond."""

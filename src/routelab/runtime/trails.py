@@ -6,9 +6,8 @@ for the port that the packet came in on. A digit of 0 means that the digits befo
 either a flow, where every trail starts, or an earlier trail that had grown too long.
 """
 
-import numpy as np
-
 from routelab.compiled import Ints, Struct, Table, rare
+from routelab.runtime.deliveries import Delivery
 from routelab.runtime.packet import Packet
 
 UNKNOWN = 0
@@ -25,7 +24,6 @@ class RouteUse(Struct):
 
     trail: int
     phase_start: int
-    phase_end: int
     flow: int
     packets: int
     delay_sum: float
@@ -37,20 +35,17 @@ class RouteUse(Struct):
     """How many of its packets are in the counts at the address `by_step`."""
     by_step: int
 
-    def covers(self, packet: Packet) -> bool:
-        return packet._trail == self.trail and self.phase_start <= packet.born < self.phase_end
-
-    def count(self, packet: Packet, delay: int) -> None:
+    def count(self, delivery: Delivery) -> None:
         self.packets += 1
-        self.delay_sum += delay
-        self.first_sent = min(self.first_sent, packet.born)
-        self.last_sent = max(self.last_sent, packet.born)
+        self.delay_sum += delivery.delay
+        self.first_sent = min(self.first_sent, delivery.born)
+        self.last_sent = max(self.last_sent, delivery.born)
 
 
 class Trails(Struct):
     digit_bits: int
     flows: int
-    phase_edges: Ints
+    phase_starts: Ints
     numbers: Table[Numbered]
     uses: tuple[Table[RouteUse], ...]
     """For each phase, by trail."""
@@ -58,10 +53,10 @@ class Trails(Struct):
     limit: int
     """On the routes that are told apart, so that memory does not grow with the packets sent."""
 
-    def __init__(self, flows: int, most_ports: int, phase_starts: Ints, duration: int) -> None:
+    def __init__(self, flows: int, most_ports: int, phase_starts: Ints) -> None:
         self.digit_bits = max(1, most_ports.bit_length())
         self.flows = flows
-        self.phase_edges = np.append(phase_starts, duration + 1)
+        self.phase_starts = phase_starts
         self.numbers = Table[Numbered]()
         self.uses = tuple(Table[RouteUse]() for _ in phase_starts)
         self.limit = SPARE_ROUTES + 16 * flows
@@ -77,25 +72,27 @@ class Trails(Struct):
             trail = trail << self.digit_bits | (packet.port + 1)
         packet._trail = trail
 
-    @rare
-    def use_of(self, packet: Packet) -> RouteUse:
-        phase, after = 0, len(self.phase_edges) - 1
+    def phase_at(self, time: int) -> int:
+        phase, after = 0, len(self.phase_starts)
         while after - phase > 1:
             middle = (phase + after) // 2
-            if self.phase_edges[middle] <= packet.born:
+            if self.phase_starts[middle] <= time:
                 phase = middle
             else:
                 after = middle
-        uses, trail = self.uses[phase], packet._trail
-        is_too_many = self.use_count >= self.limit + self.flows * phase and trail not in uses
-        is_unknown = is_too_many or trail == UNKNOWN
+        return phase
+
+    def use_of(self, delivery: Delivery) -> RouteUse:
+        uses, trail = self.uses[delivery.phase], delivery.trail
+        is_full = self.use_count >= self.limit + self.flows * delivery.phase
+        is_unknown = trail == UNKNOWN or (is_full and trail not in uses)
         # The flow's bare start stands for all of its routes that cannot be told apart.
-        use = uses[(packet.flow + 1) << self.digit_bits if is_unknown else trail]
+        use = uses[(delivery.flow + 1) << self.digit_bits if is_unknown else trail]
         if use.packets == 0:
             self.use_count += 1
             use.trail = UNKNOWN if is_unknown else trail
-            use.flow, use.first_sent = packet.flow, packet.born
-            use.phase_start, use.phase_end = self.phase_edges[phase], self.phase_edges[after]
+            use.flow, use.first_sent = delivery.flow, delivery.born
+            use.phase_start = self.phase_starts[delivery.phase]
         return use
 
     @rare

@@ -11,8 +11,8 @@ import networkx as nx
 from routelab.backends.sim import SimRun
 from routelab.controllers import SHAPERS
 from routelab.runtime import Layer, Shaper
+from routelab.runtime.packet import Level
 from routelab.runtime.readings import Readings
-from routelab.runtime.stack import Level
 from routelab.scenarios import Event, Flow, Routing, Scenario, Shaping
 from routelab.scenarios.layers import BASELINE, Choice
 from routelab.scenarios.own_code import code_of, place_own_code

@@ -102,7 +102,7 @@ class LiveEngine(Engine):
         self.traces = np.full(len(foreign), NO_FILE)
         self._room = np.zeros((2, 2**17), np.uint8)
         self.incoming, self.outgoing = (row.ctypes.data + ROOM_BEFORE_FRAME for row in self._room)
-        self.payloads = Pool(np.zeros(0, np.int64), max(application_mtu, size_of(Event)))
+        self.payloads = Pool(max(application_mtu, size_of(Event)))
         self.tickets, self.lateness = Tickets(), Lateness()
         for port in cast(tuple[LivePort, ...], network.ports):
             port.wakeup, port.capture = Wakeup(port), NO_FILE

@@ -10,8 +10,7 @@ from routelab.backends.mininet.system_calls import Bytes, bytes_at
 from routelab.backends.mininet.wire_format import ETHERTYPE, PREAMBLE_BYTES, HeaderFormat, Preamble
 from routelab.compiled import address_of, at
 from routelab.runtime.network import Network
-from routelab.runtime.packet import Loss, Packet
-from routelab.runtime.stack import Level
+from routelab.runtime.packet import Level, Loss, Packet
 
 HEADERS_START = ETHERNET_BYTES + PREAMBLE_BYTES
 

@@ -21,8 +21,8 @@ from routelab.backends.mininet.system_calls import Bytes, bytes_at
 from routelab.compiled import Int32, Ints, Struct, Table, Value, address_of, at
 from routelab.runtime import Controller, Header, Route, Router
 from routelab.runtime.network import LEAST_HOP_LIMIT, Network
-from routelab.runtime.packet import Loss, Packet, State
-from routelab.runtime.stack import Level
+from routelab.runtime.packet import Level, Loss, Packet, State
+from routelab.units import SECOND
 
 PROTOCOL = 253
 """RFC 3692 keeps this number for experiments."""
@@ -87,7 +87,7 @@ class Observer(LiveEngine):
     def allow_for(self, link: LivePort, largest_packet: int) -> None:
         """Note how long the link's queue takes to drain at its new rate. For Python only."""
         queued = link.queue_limit * (1 if link.queue_in_bytes else largest_packet)
-        wait = int((queued + largest_packet) * link.byte_time)
+        wait = int((queued + largest_packet) * 8 * SECOND / link.bandwidth)
         router = self.network.ports[link._link ^ 1].neighbour
         self.longest_wait[router] = max(self.longest_wait[router], wait)
 
@@ -127,7 +127,7 @@ class Observer(LiveEngine):
             if is_leaving:  # OSPF's messages, mostly
                 link._meter.packets += 1
                 link._meter.bytes += len(datagram)
-                link._meter.busy += int(len(datagram) * link.byte_time)
+                link._meter.busy += int(len(datagram) * 8 * SECOND / link.bandwidth)
             return
         address, hop = self._find(datagram), self.first_ttl - int(datagram[8])
         if address == 0 or not 0 < hop < self.first_ttl:

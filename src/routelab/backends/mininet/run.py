@@ -32,7 +32,7 @@ from routelab.errors import RunError
 from routelab.runtime.plan import Change, LayerPlan, LinkState, Plan, StackPlan
 from routelab.runtime.readings import Readings
 from routelab.runtime.run import Run
-from routelab.units import MILLISECOND, SECOND
+from routelab.units import MILLISECOND
 
 WORKSPACE = Path("/run/lock")
 """Every Linux has this folder, and no user keeps files there. A private one is put over it."""
@@ -155,7 +155,8 @@ class MininetRun(Run):
 
     def _set_link(self, state: LinkState) -> None:
         link = self._links[state.link]
-        link.byte_time, link.wire_delay = 8 * SECOND / state.bandwidth, state.delay
+        link.set_bandwidth(state.bandwidth)
+        link.wire_delay = state.delay
         link.may_lose |= state.loss > 0
         link.set_passes(state.passes)
         link.last_down = min(link.last_down, self.now) if state.has_carrier else NEVER

@@ -8,7 +8,17 @@ crowded day, and one holds what lies beyond the ring. How long a day is affects 
 
 import numpy as np
 
-from routelab.compiled import Ints, Struct, Value, address_of, at, prefetch, rare, trailing_zeros
+from routelab.compiled import (
+    CACHE_LINE,
+    Ints,
+    Struct,
+    Value,
+    address_of,
+    at,
+    prefetch,
+    rare,
+    trailing_zeros,
+)
 from routelab.runtime.packet import Event
 
 NEVER = 2**62
@@ -112,11 +122,13 @@ class Calendar(Struct):
             self.due.push(event)
         elif day - self.today < len(self.buckets):
             bucket = day & (len(self.buckets) - 1)
-            word, bit = self.occupied[bucket >> 6], 1 << (bucket & 63)
-            # An empty bucket is not read, since it is seldom in the cache.
-            event._next = self.buckets[bucket] if word & bit else 0
+            word = self.occupied[bucket >> 6]
+            # An empty bucket is seldom in the cache, so the first is read in its place. An `if`
+            # would cost more, since no processor can guess it.
+            is_occupied = (word >> (bucket & 63)) & 1
+            event._next = self.buckets[bucket * is_occupied] * is_occupied
             self.buckets[bucket] = address_of(event)
-            self.occupied[bucket >> 6] = word | bit
+            self.occupied[bucket >> 6] = word | 1 << (bucket & 63)
             self.in_ring += 1
         else:
             self.distant.push(event)
@@ -124,32 +136,31 @@ class Calendar(Struct):
 
     def _start_next_day(self) -> int:
         """Move on to the next day that has an event. Return the list from its bucket."""
-        day = self._next_day_in_ring()
+        start, mask = self.today + 1, len(self.buckets) - 1
+        days = self._days_from(start)
+        while days == 0 and self.in_ring > 0:
+            start += 64
+            days = self._days_from(start)
+        day = start + trailing_zeros(days) if days != 0 else NEVER
         if self.first_distant_day <= day:
             self._bring_distant_day()
             if self.today < day or day == NEVER:
                 return 0
         self.today = day
-        bucket = day & (len(self.buckets) - 1)
-        word = self.occupied[bucket >> 6] & ~(1 << (bucket & 63))
-        self.occupied[bucket >> 6] = word
+        self.occupied[(day & mask) >> 6] &= ~(1 << (day & 63))
         self.in_ring -= 1  # `_make_due` counts off the rest
         # The event after this one can come from memory while this one is handled.
-        likely_next = self.buckets[(bucket & ~63) + trailing_zeros(word | -(2**63))]
+        likely_next = self.buckets[(start + trailing_zeros(days & (days - 1))) & mask]
         prefetch(likely_next)
-        prefetch(likely_next + 64)
-        prefetch(likely_next + 128)
-        return int(self.buckets[bucket])
+        prefetch(likely_next + CACHE_LINE)
+        return int(self.buckets[day & mask])
 
-    def _next_day_in_ring(self) -> int:
-        if self.in_ring == 0:
-            return NEVER
-        day, mask = self.today + 1, len(self.buckets) - 1
-        bits = self.occupied[(day & mask) >> 6] >> (day & 63)
-        while bits == 0:
-            day = (day | 63) + 1
-            bits = self.occupied[(day & mask) >> 6]
-        return day + trailing_zeros(bits)
+    def _days_from(self, start: int) -> int:
+        """A bit for each of the 64 days from `start` on, which is set if the day has an event."""
+        word, skipped, mask = start >> 6, start & 63, len(self.occupied) - 1
+        first, second = self.occupied[word & mask], self.occupied[(word + 1) & mask]
+        low = (first >> skipped) & ~(-2 << (63 - skipped))  # without the copies of its sign
+        return int(low | second << 1 << (63 - skipped))
 
     @rare
     def _bring_distant_day(self) -> None:

@@ -3,7 +3,7 @@
 from routelab.backends.sim.calendar import Calendar
 from routelab.backends.sim.link import Link, Wakeup
 from routelab.backends.sim.lookahead import Lookahead
-from routelab.compiled import Struct, at
+from routelab.compiled import Struct, at, usually
 from routelab.runtime.network import Network
 from routelab.runtime.packet import Event, Kind, Loss, Packet
 
@@ -26,7 +26,7 @@ class Engine(Struct):
             self.lookahead.keep_ahead_of(calendar)
             event = at(Event, address)
             desk.now = event._time
-            if event._kind == Kind.PACKET:
+            if usually(event._kind == Kind.PACKET):
                 self._arrive(at(Packet, address))
             elif event._kind == Kind.BACKEND:
                 self._send_next(at(Link, at(Wakeup, address).link))

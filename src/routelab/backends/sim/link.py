@@ -1,10 +1,17 @@
 """One way of a link: a queue, a transmitter and a wire."""
 
+import math
+from fractions import Fraction
+
 from routelab.backends.wire import Wire
 from routelab.compiled import address_of
 from routelab.runtime.packet import Event, Kind, Packet, PacketQueue
 from routelab.runtime.port import PRIORITY_QUEUE_PACKETS
 from routelab.runtime.random import Random
+from routelab.units import SECOND
+
+PART_BITS = 32
+"""A nanosecond has 2 ** PART_BITS parts."""
 
 
 class Wakeup(Event):
@@ -23,14 +30,21 @@ class Link(Wire):
     will_wake: bool
     busy_until: int
     delay: int
-    byte_time: float
-    time_owed: float
-    """The part of a nanosecond left over by rounding, so that the bandwidth stays exact."""
+    byte_time: int
+    byte_time_parts: int
+    """A byte takes this many parts of a nanosecond more."""
+    parts_owed: int
+    """What rounding has left over, so that the bandwidth stays exact."""
     loss: float
     random: Random
     wakeup: Wakeup
     waiting: PacketQueue
     waiting_first: PacketQueue
+
+    def set_bandwidth(self, bandwidth: float) -> None:
+        """For Python only."""
+        parts = math.ceil(8 * SECOND * 2**PART_BITS / Fraction(bandwidth))
+        self.byte_time, self.byte_time_parts = divmod(parts, 2**PART_BITS)
 
     def admit(self, packet: Packet) -> bool:
         """Queue `packet`, or return False if there is no room."""
@@ -56,9 +70,9 @@ class Link(Wire):
 
     def transmit(self, packet: Packet, now: int) -> None:
         """Start sending `packet`, and set its time to when it will have arrived."""
-        exact_time = packet.size * self.byte_time + self.time_owed
-        sending_time = int(exact_time)
-        self.time_owed = exact_time - sending_time
+        parts = packet.size * self.byte_time_parts + self.parts_owed
+        sending_time = packet.size * self.byte_time + (parts >> PART_BITS)
+        self.parts_owed = parts & (2**PART_BITS - 1)
         self.busy_until = now + sending_time
         self.put_on(packet, sending_time)
         packet._time = self.busy_until + self.delay

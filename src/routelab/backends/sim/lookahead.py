@@ -7,14 +7,15 @@ and the waits of a span's events overlap.
 """
 
 from routelab.backends.sim.calendar import Calendar
-from routelab.backends.sim.link import Link
-from routelab.compiled import Value, address_of, at, prefetch, rare, trailing_zeros
-from routelab.compiled.memory import CACHE_LINE
+from routelab.backends.sim.link import Link, Wakeup
+from routelab.compiled import CACHE_LINE, Value, address_of, at, prefetch, rare, trailing_zeros
 from routelab.runtime.packet import Event, Kind, Packet
 from routelab.runtime.stack import Stack
 
 SPAN_BITS = 6
 """A span is the days of one word of the calendar's bitmap, and has about a dozen events."""
+STEPS = 5
+LINK_LINES = 5
 LEAST_EVENTS = 4000
 """With fewer to come, all that they need stays in the cache."""
 
@@ -31,8 +32,8 @@ class Lookahead(Value):
     @rare
     def _fetch(self, calendar: Calendar) -> None:
         self.span = span = calendar.today >> SPAN_BITS
-        for step in range(4):
-            word = (span + 3 - step) & (len(calendar.occupied) - 1)
+        for step in range(STEPS):
+            word = (span + STEPS - 1 - step) & (len(calendar.occupied) - 1)
             days = calendar.occupied[word]
             while days != 0:
                 bucket = (word << SPAN_BITS) + trailing_zeros(days)
@@ -43,28 +44,31 @@ class Lookahead(Value):
         if step == 0:
             _fetch_lines(address, 3)
         elif at(Event, address)._kind == Kind.PACKET:
-            packet = at(Packet, address)
-            link = at(Link, packet._place)
+            self._fetch_for_arrival(at(Packet, address), step)
+        elif at(Event, address)._kind == Kind.BACKEND:
+            link = at(Link, at(Wakeup, address).link)
             if step == 1:
-                _fetch_link(address_of(link))
+                _fetch_lines(address_of(link), LINK_LINES)
             elif step == 2:
-                _fetch_lines(link._far_router, 3)
-            else:
-                self._fetch_way_on(at(Stack, link._far_router), packet)
+                _fetch_lines(link.waiting._first, 2)
 
-    def _fetch_way_on(self, router: Stack, packet: Packet) -> None:
-        _fetch_lines(address_of(router.controller), 2)
-        if self.has_ospf:
-            port = router.ospf.only_port[packet.destination]
-            _fetch_link(router.ports.start + port * router.ports.stride)
+    def _fetch_for_arrival(self, packet: Packet, step: int) -> None:
+        if step == 1:
+            _fetch_lines(packet._place + CACHE_LINE, 3)  # the first is about the queue
+            return
+        router = at(Stack, at(Link, packet._place)._far_router)
+        if step == 2:
+            _fetch_lines(address_of(router), 3)
+        elif step == 3:
+            _fetch_lines(address_of(router.controller), 3)
+            router.main_table._prefetch_slot(packet.destination)
+            if self.has_ospf:
+                port = router.ospf.only_port[packet.destination]
+                _fetch_lines(router.ports.start + port * router.ports.stride + CACHE_LINE, 3)
+        else:
+            router.main_table._prefetch_item(packet.destination, 4)
 
 
 def _fetch_lines(address: int, count: int) -> None:
     for line in range(count):
         prefetch(address + line * CACHE_LINE)
-
-
-def _fetch_link(address: int) -> None:
-    """What a packet that need not wait uses of it."""
-    prefetch(address)
-    prefetch(address + 2 * CACHE_LINE)

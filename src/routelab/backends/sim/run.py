@@ -11,7 +11,6 @@ from routelab.compiled import native
 from routelab.runtime.plan import LinkState, Plan, StackPlan
 from routelab.runtime.random import Random
 from routelab.runtime.run import Run
-from routelab.units import SECOND
 
 FIRST_TUNING_EVENTS = 2**12
 TUNING_EVENTS = 2**19
@@ -64,7 +63,7 @@ class SimRun(Run):
 
     def _set_link(self, state: LinkState) -> None:
         link = self._links[state.link]
-        link.byte_time = 8 * SECOND / state.bandwidth
+        link.set_bandwidth(state.bandwidth)
         link.delay, link.loss = state.delay, state.loss
         link.set_passes(state.passes)
 
