@@ -9,6 +9,11 @@ def stamp_of(time: int) -> int:
     return (time >> TICK_BITS) & STAMP_MASK
 
 
+def moved(stamp: int, ticks: int) -> int:
+    """A stamp that is so many ticks later."""
+    return (stamp + ticks) & STAMP_MASK
+
+
 def ticks_since(stamp: int, now: int) -> int:
     return (stamp_of(now) - stamp) & STAMP_MASK
 

@@ -29,7 +29,7 @@ from routelab.control import (
     scramble,
 )
 from routelab.controllers.liveness import Liveness
-from routelab.controllers.stamps import stamp_of
+from routelab.controllers.stamps import moved, stamp_of
 
 
 class ColonyParameters(Parameters):
@@ -156,8 +156,9 @@ class Colony(Controller[AntHeader]):
             self.on_forward_ant(router, ant)
 
     def note_step(self, router: Router, ant: Packet) -> None:
-        step = self.header(ant).steps.append()
-        step.router, step.stamp = router.id, stamp_of(router.now) + self.header(ant).extra_ticks
+        header = self.header(ant)
+        step = header.steps.append()
+        step.router, step.stamp = router.id, moved(stamp_of(router.now), header.extra_ticks)
 
     def send_forward(self, router: Router, port: int, ant: Packet) -> None:
         if port == NO_PORT:

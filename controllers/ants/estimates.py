@@ -25,7 +25,7 @@ from routelab.control import (
     rare,
 )
 from routelab.controllers.ants.colony import Colony, ColonyParameters, Way, any_port
-from routelab.controllers.stamps import TICK_BITS, time_between
+from routelab.controllers.stamps import TICK_BITS, moved, time_between
 
 BLIND_SHARE = 0.25
 """Of first hops, taken with no regard to Q: a port that once looked bad is still tried."""
@@ -235,7 +235,8 @@ class EstimatingColony(Colony):
                 time_to_go += weights[port] * destination.q[port]
         if total > 0:
             ticks = int(min(time_to_go / total, LONGEST_TRIP_S) * SECOND) >> TICK_BITS
-            steps[len(steps) - 1].stamp += ticks
+            last = steps[len(steps) - 1]
+            last.stamp = moved(last.stamp, ticks)
         self.turn_back(router, ant, Way.BACK if total > 0 else Way.BACK_WITHOUT_NEWS)
 
     def learn(self, router: Router, ant: Packet) -> None:

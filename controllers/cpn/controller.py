@@ -14,7 +14,7 @@ from routelab.controllers.cpn.header import CpnHeader, Kind
 from routelab.controllers.cpn.neurons import TOLERANCE, NeuralNetwork
 from routelab.controllers.cpn.parameters import CpnParameters
 from routelab.controllers.cpn.state import Connection, Learner, LinkWatch
-from routelab.controllers.stamps import stamp_of, ticks_since, time_since
+from routelab.controllers.stamps import moved, stamp_of, ticks_since, time_since
 
 LEAST_LOSS = 0.001
 """Added to the goal "loss", whose reward would otherwise be infinite on a clean route."""
@@ -183,7 +183,7 @@ class Cpn(Controller[CpnHeader]):
                 loop_ticks = ticks_since(route[position].stamp, router.now)
                 route.cut(position + 1)
                 for hop in route:
-                    hop.stamp += loop_ticks
+                    hop.stamp = moved(hop.stamp, loop_ticks)
                 return
         hop = route.append()
         hop.router, hop.stamp = router.id, stamp_of(router.now)

@@ -59,7 +59,7 @@ class LinkWatch(Struct):
 
     def number_next(self) -> int:
         self.next_to_send += 1
-        return self.next_to_send - 1
+        return (self.next_to_send - 1) & 0xFFFF
 
     def note(self, sequence: int) -> None:
         gap = (sequence - self.next_expected) & 0xFFFF

@@ -43,3 +43,26 @@ def test_bundled_layers_give_the_same_tables_either_way(layers):
     plain = tables(True, **layers)
     assert plain["summary"]["delivered"] > 50
     np.testing.assert_equal(plain, tables(False, **layers))
+
+
+@pytest.mark.parametrize(
+    "routing",
+    [
+        {"name": "cpn", "goal": "loss", "smart_packets": 1, "exploration": 1},
+        {"name": "ants", "ant_interval": "20ms", "hop_limit": 2},
+    ],
+    ids=lambda routing: routing["name"],
+)
+def test_stamps_and_sequence_numbers_wrap_round_in_plain_python_too(routing):
+    """A stamp does so at 274.88 s."""
+    links = network("A-B", "B-C", "C-A", "C-D", bandwidth="1Mbps", delay="30ms")
+    flows = [cbr("A", "D", "100pps", start="274s")]
+    keys = {"topology": links, "flows": flows, "routing": routing, "duration": "275.2s"}
+
+    def delay(plain):
+        run = routelab.start(Scenario(plain_python=plain, **keys))
+        for watch in getattr(run.network.routers[0].controller, "links", ()):
+            watch.next_to_send = 2**16 - 5
+        return run.finish().summary["delay_mean_ms"]
+
+    assert delay(True) == delay(False)
