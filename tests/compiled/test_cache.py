@@ -10,6 +10,7 @@ import pytest
 
 import routelab
 from routelab import controllers, scenarios, topologies
+from routelab.compiled.fingerprint import fingerprint
 
 HELPERS = """
 import enum
@@ -76,6 +77,24 @@ def test_unchanged_code_comes_from_the_cache_and_edited_code_does_not(run_main, 
         (tmp_path / "helpers.py").write_text(source)
         answers.add(run_main()[0])
     assert len(answers) == 1 + len(EDITS)
+
+
+@pytest.mark.parametrize(
+    ("source", "one", "other"),
+    [
+        ("used = namedtuple('Gains', {!r})(1, 2)", "up down", "down up"),
+        ("used = namedtuple('Gains', 'up down', defaults=[{}])", 1, 2),
+        ("used = slice({})", 1, 2),
+        ("used = numba.vectorize(lambda x: {} * x)", 1, 2),
+    ],
+)
+def test_the_fingerprint_follows_all_that_numba_can_use(source, one, other):
+    def digest(value):
+        scope = {"__name__": "mine"}
+        exec("import numba; from collections import namedtuple; " + source.format(value), scope)
+        return fingerprint(eval("lambda: used", scope))
+
+    assert digest(one) == digest(one) != digest(other)
 
 
 def test_a_cache_that_is_cut_short_or_cannot_be_written_only_costs_time(run_main, tmp_path):

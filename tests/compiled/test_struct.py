@@ -150,6 +150,17 @@ def test_an_array_that_would_dangle_is_refused():
         built.table[1].grid = np.zeros((1, 1))
 
 
+def test_only_a_struct_that_python_made_keeps_other_attributes():
+    made, table = Machine(), Table[Machine]()
+    made.seen = {}
+    item = table[1]
+    item.pair = Pair()  # after which ctypes keeps something for the view too
+    with pytest.raises(AttributeError, match="only annotated fields"):
+        item.seen = {}
+    with pytest.raises(TypeError, match="from a Memory"):
+        item.values = np.zeros(2)
+
+
 @pytest.mark.parametrize("array", [np.zeros(2, int), np.zeros((2, 2)), np.zeros(4)[::2], [0.0]])
 def test_an_array_of_another_kind_is_refused(array):
     with pytest.raises(TypeError, match=r"Machine\.values must be"):
@@ -202,6 +213,13 @@ def test_state_is_named_plain_arrays():
     assert state["table.7.grid"].tolist() == [[0, 0, 0], [0, 0, 0.5]]
     assert (state["cells.1.count"], state["step"], state["pair.small"]) == (7, 4, 0)
     assert not any(name.startswith("settings") for name in state)
+
+
+def test_only_the_wanted_state_is_read():
+    built = machine()  # whose `cell` is not set, and cannot be read
+    built.tally(7)
+    names = {"table.7.count", "pair.small", "pair.signed", "cells.1.count", "cells.1.grid"}
+    assert named_arrays(built, ("table.*.count", "pair", "cells.1")).keys() == names
 
 
 def test_python_keeps_alive_the_memory_that_it_looks_at():

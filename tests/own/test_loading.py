@@ -11,6 +11,7 @@ from support import cbr, network
 
 import routelab
 from routelab import InputError, Routing, Scenario, load_scenario
+from routelab.control import Controller
 
 SCENARIO = """
 topology = "links.csv"
@@ -201,6 +202,20 @@ def test_a_bundled_class_may_be_given_as_itself():
     assert (entry.label, entry.parameters.eta) == ("QRouting", 0.1)
 
 
+def test_a_class_that_has_run_here_can_still_be_sent_to_a_worker():
+    class Rememberer(Controller):
+        plain_python = True
+
+        def on_packet(self, router, packet):
+            self._hooks = packet.born
+            router.drop(packet)
+
+    keys = {"topology": network("A-D"), "flows": [cbr()], "duration": "1s"}
+    assert routelab.start(Scenario(routing=Rememberer, **keys)).finish().summary["lost"] == 100
+    sent = pickle.loads(pickle.dumps(Scenario(routing=Rememberer, **keys)))
+    assert routelab.start(sent).finish().summary["lost"] == 100
+
+
 BODY = "from routelab.control import *\nclass Mine(Controller):\n    "
 HOOK = "def on_packet(self, router, packet): pass\n    "
 
@@ -218,6 +233,8 @@ HOOK = "def on_packet(self, router, packet): pass\n    "
         ("mine.py:Mine", "import routelab\nroutelab.start(__file__[:-7] + 's.toml')", "__main__"),
         ("mine.py:Mine", BODY + HOOK + "layout: int", "the name 'layout' is routelab's"),
         ("mine.py:Mine", BODY + HOOK + "learned_fields = ('q',)", "'q' is no annotated field"),
+        ("mine.py:Mine", BODY + HOOK + "_q: int; learned_fields = ('_q',)", "'_q' is no annotated"),
+        ("mine.py:Mine", BODY + HOOK + "q: Total; learned_fields = ('q.x',)", "'q.x' is no annot"),
         ("mine.py:Mine", BODY.replace("(Controller", "(Controller, Total") + HOOK, "first base"),
         ("mine.py:Mine", BODY + HOOK + "drops = Total()", "Write `drops: Total`"),
         ("mine.py:Mine", BODY + HOOK + "seen: dict = {}", "all routers would share one 'seen'"),

@@ -30,6 +30,7 @@ from routelab.compiled.primitives import (
     usually,
 )
 from routelab.compiled.struct import (
+    Advice,
     Float32,
     FloatGrid,
     Floats,
@@ -49,6 +50,7 @@ from routelab.compiled.table import Table, named_arrays
 
 __all__ = [
     "CACHE_LINE",
+    "Advice",
     "Block",
     "Float32",
     "FloatGrid",

@@ -63,8 +63,10 @@ def _contents(thing: Any) -> str | list[Any]:
     thing = getattr(thing, "py_func", thing)  # a function that a user gave to numba themselves
     if isinstance(thing, int | float | complex | str | bytes | np.generic | np.dtype | None):
         return repr(thing)
+    if isinstance(thing, slice):
+        return [slice, thing.start, thing.stop, thing.step]
     if isinstance(thing, tuple | list):
-        return list(thing)
+        return [type(thing), *thing] if hasattr(thing, "_fields") else list(thing)
     if isinstance(thing, frozenset):
         return sorted(thing, key=repr)
     if isinstance(thing, np.ndarray):
@@ -84,7 +86,12 @@ def _contents(thing: Any) -> str | list[Any]:
         return _class_contents(thing)
     if is_compilable(thing):
         return _function_contents(thing)
-    return f"{getattr(thing, '__module__', '')}.{getattr(thing, '__name__', type(thing).__name__)}"
+    name = f"{getattr(thing, '__module__', '')}.{getattr(thing, '__name__', type(thing).__name__)}"
+    if isinstance(thing, type) and issubclass(thing, tuple) and hasattr(thing, "_fields"):
+        return [name, thing._fields, thing.__new__.__defaults__]
+    if is_compilable(wrapped := getattr(thing, "__wrapped__", None)):  # as by `numba.vectorize`
+        return [name, wrapped]
+    return name
 
 
 def _class_contents(cls: Any) -> list[Any]:
@@ -95,7 +102,7 @@ def _class_contents(cls: Any) -> list[Any]:
         if isinstance(field, Array):
             contents.append(field.dtype)
         elif isinstance(field, Reference):
-            contents.append(field.target)
+            contents += [field.target, field.advice]
         elif isinstance(field, Embedded):
             contents.append(field.ctype)
     members = {

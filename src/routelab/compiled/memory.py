@@ -5,8 +5,16 @@ from typing import Any
 import numpy as np
 
 from routelab.compiled.lending import owned_by
-from routelab.compiled.primitives import CACHE_LINE, array_at, calloc, free, rare, size_of
-from routelab.compiled.struct import Struct, owns_memory
+from routelab.compiled.primitives import (
+    CACHE_LINE,
+    array_at,
+    calloc,
+    free,
+    owns_memory,
+    rare,
+    size_of,
+)
+from routelab.compiled.struct import Struct
 
 LARGEST_BLOCK = 1 << 22
 

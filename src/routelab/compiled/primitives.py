@@ -52,7 +52,15 @@ def side_by_side(cls: type[S], count: int) -> tuple[S, ...]:
     memory = np.zeros(count * stride + CACHE_LINE, np.uint8)
     first = -memory.ctypes.data % CACHE_LINE
     from_buffer: Any = cls.from_buffer  # type: ignore[attr-defined]
-    return tuple(from_buffer(memory, first + index * stride) for index in range(count))
+    structs = tuple(from_buffer(memory, first + index * stride) for index in range(count))
+    for struct in structs:
+        vars(struct)["owns its memory"] = True
+    return structs
+
+
+def owns_memory(struct: Any) -> bool:
+    """False for a mere view: one from `at`, or of a value inside another struct."""
+    return bool(struct._b_needsfree_) or "owns its memory" in vars(struct)
 
 
 def array_at(address: int, shape: tuple[int, ...], dtype: Any) -> np.ndarray[Any, Any]:

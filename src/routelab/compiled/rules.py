@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from routelab.compiled.places import is_trusted
+from routelab.compiled.primitives import owns_memory
 from routelab.errors import nearest
 
 PLAIN_PYTHON = "run with --plain-python"
@@ -57,7 +58,7 @@ def checked_setattr(struct: Any, name: str, value: Any) -> None:
         pass
     elif field is None:
         # Such an attribute would go with the view, which is made anew each time.
-        if not (struct._b_needsfree_ or isinstance(getattr(cls, name, None), property)):
+        if not (owns_memory(struct) or isinstance(getattr(cls, name, None), property)):
             raise AttributeError(f"{no_such_field(cls, name)} It keeps only annotated fields.")
     elif field.is_read_only:
         raise AttributeError(read_only(cls, name))
@@ -70,7 +71,7 @@ def checked_setattr(struct: Any, name: str, value: Any) -> None:
         if isinstance(value, Sized) and len(value) + len(getattr(struct, name)):
             raise ValueError(f"{cls.__name__}.{name} cannot be copied or replaced unless empty.")
         if getattr(value, "__dict__", None):  # it keeps arrays alive, and the copy would not
-            if not struct._b_needsfree_:
+            if not owns_memory(struct):
                 raise TypeError(f"{cls.__name__}.{name} can take only a Value of plain numbers.")
             vars(struct)[f"{name} as given"] = value
     _set(struct, name, value)

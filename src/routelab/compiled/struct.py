@@ -6,7 +6,7 @@ What a field's annotation makes of it:
   its class default, and is always read as a full `int` or `float`.
 - `Ints`, `Floats` and the like: a numpy array, empty until it is set.
 - A `Value` class: that value, embedded.
-- Any other `Struct` class: a reference. Reading it before it is set raises.
+- Any other `Struct` class: a reference. Reading it before it is set raises, with any `Advice`.
 - `tuple[SomeStruct, ...]`: a fixed sequence of references.
 - A pydantic model: machine code sees its numbers as they were when the field was set.
 - Anything else stays an ordinary attribute, which only Python sees.
@@ -29,7 +29,7 @@ import numpy as np
 
 from routelab.compiled.lending import lent
 from routelab.compiled.places import is_trusted
-from routelab.compiled.primitives import address_of, array_at, at, side_by_side
+from routelab.compiled.primitives import address_of, array_at, at, owns_memory, side_by_side
 from routelab.compiled.rules import bounds_of, checked_setattr
 
 Int8 = Annotated[int, ctypes.c_int8]
@@ -155,13 +155,16 @@ def _array_in(words: tuple[int, ...], dtype: Any) -> Any:
     return array_at(words[0], words[1:], dtype.type)
 
 
+class Advice(str):
+    """How to have a reference set, as in `Annotated[SomeStruct, Advice("...")]`."""
+
+
 class Reference(Borrowed):
     is_fixed = True
-    advice = "Set it in __init__"
 
-    def __init__(self, target: type["Struct"]) -> None:
+    def __init__(self, target: type["Struct"], advice: str = "Set it in __init__") -> None:
         super().__init__(ctypes.c_int64)
-        self.target = target
+        self.target, self.advice = target, advice
 
     def __get__(self, struct: "Struct | None", owner: type) -> Any:
         if struct is None:
@@ -223,6 +226,8 @@ def _numbers_of(model: Any) -> type["Value"]:
 
 def _field_for(hint: Any) -> Field | None:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated and isinstance(arguments[1], Advice):
+        return Reference(*arguments)
     if origin is Annotated:
         return Number(arguments[1]) if isinstance(arguments[1], type) else _field_for(arguments[0])
     if origin is np.ndarray:
@@ -333,11 +338,6 @@ def _beside_its_kind(cls: Any) -> Any:
 
 def has_defaults(cls: Any) -> bool:
     return bool(cls.defaults) or any(field.has_defaults for field in cls.layout.values())
-
-
-def owns_memory(struct: Struct) -> bool:
-    """False for a mere view, from `at`."""
-    return bool(struct._b_needsfree_ or struct._objects)  # type: ignore[attr-defined]
 
 
 def leave_to_python(struct: Struct) -> None:

@@ -1,6 +1,7 @@
 """`Table`: structs by key, each made on first use. And any struct's state as plain arrays."""
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -17,15 +18,7 @@ from routelab.compiled.primitives import (
     size_of,
 )
 from routelab.compiled.rules import whole
-from routelab.compiled.struct import (
-    Array,
-    IntGrid,
-    Model,
-    Number,
-    Struct,
-    has_defaults,
-    is_left_to_python,
-)
+from routelab.compiled.struct import IntGrid, Model, Number, Struct, has_defaults, is_left_to_python
 
 S = TypeVar("S", bound=Struct)
 F = TypeVar("F", bound=Callable[..., Any])
@@ -141,26 +134,39 @@ class Table(Struct, Generic[S]):
             yield key, self[key] if is_left_to_python(self) else at(self.Item, address)
 
 
-def named_arrays(struct: Struct) -> dict[str, np.ndarray[Any, Any]]:
+def named_arrays(
+    struct: Struct, wanted: tuple[str, ...] = ("*",)
+) -> dict[str, np.ndarray[Any, Any]]:
     """A copy of what `struct` holds, by dotted name, such as `learners.7.threshold`.
 
-    Parameters, and fields whose names start with an underscore, are not state.
+    Only what is `wanted` is read, with all that it holds. In those names `*` is any one step.
     """
-    parts: dict[str, Any] = {}
-    arrays = {}
-    if isinstance(struct, Table):
-        parts = {str(key): item for key, item in struct.items()}
+    return dict(_arrays_in(struct, wanted, ""))
+
+
+def state_fields(cls: Any) -> list[str]:
+    """Parameters, and fields whose names start with an underscore, are not state."""
+    fields = cls.layout.items()
+    return [name for name, field in fields if name[0] != "_" and not isinstance(field, Model)]
+
+
+def _arrays_in(holder: Any, wanted: tuple[str, ...], prefix: str) -> Iterator[tuple[str, Any]]:
+    parts: Iterable[tuple[Any, Any]]
+    if isinstance(holder, Table):
+        parts = holder.items()
+    elif isinstance(holder, tuple):
+        parts = enumerate(holder)
     else:
-        for name, field in type(struct).layout.items():
-            if name.startswith("_") or isinstance(field, Model):
-                continue
-            value = getattr(struct, name)
-            if isinstance(field, Number | Array):
-                arrays[name] = np.array(value)
-            elif isinstance(value, Struct):
-                parts[name] = value
-            else:
-                parts |= {f"{name}.{index}": item for index, item in enumerate(value)}
-    for prefix, part in parts.items():
-        arrays |= {f"{prefix}.{name}": array for name, array in named_arrays(part).items()}
-    return arrays
+        names = (name for name in state_fields(type(holder)) if _wanted_within(name, wanted))
+        parts = ((name, getattr(holder, name)) for name in names)
+    for step, part in parts:
+        if not isinstance(part, Struct | tuple):
+            yield f"{prefix}{step}", np.array(part)
+        elif within := _wanted_within(str(step), wanted):
+            yield from _arrays_in(part, within, f"{prefix}{step}.")
+
+
+@functools.lru_cache(maxsize=2**14)
+def _wanted_within(step: str, wanted: tuple[str, ...]) -> tuple[str, ...]:
+    splits = (name.partition(".") for name in wanted)
+    return tuple(rest or "*" for first, _, rest in splits if first in (step, "*"))

@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from routelab.compiled import Memory, Table, named_arrays
-from routelab.compiled.struct import Array
+from routelab.compiled.struct import Array, References, StructMeta
+from routelab.compiled.table import state_fields
 from routelab.errors import RunError
 from routelab.runtime.layer import Layer
 
@@ -54,9 +55,20 @@ class Learning(NamedTuple):
 
 
 def learned_by(layer: Layer[Any]) -> Numbers:
-    is_learned = learned_names(type(layer)).match
-    arrays = named_arrays(layer)
-    return {name: array.tolist() for name, array in arrays.items() if is_learned(name)}
+    arrays = named_arrays(layer, tuple(layer.learned_fields))
+    return {name: array.tolist() for name, array in arrays.items()}
+
+
+def can_hold(cls: Any, steps: Sequence[str]) -> bool:
+    """Whether a dotted name, in `steps`, leads to any state in a struct of this class."""
+    if not steps or not isinstance(cls, StructMeta):
+        return not steps
+    step, *rest = steps
+    if issubclass(cls, Table | References):
+        is_key = step == "*" or step.removeprefix("-").isdecimal()
+        return is_key and can_hold(getattr(cls, "Item", None), rest)
+    fields = (cls.layout[name] for name in state_fields(cls) if step in (name, "*"))
+    return any(can_hold(getattr(field, "target", field.ctype), rest) for field in fields)
 
 
 def learned_names(cls: type[Layer[Any]]) -> re.Pattern[str]:

@@ -19,8 +19,9 @@ from typing import Any, NoReturn
 from routelab.compiled import address_of, at, lent, machine_address
 from routelab.compiled.lending import GONE, Spent, end_loans, spend
 from routelab.compiled.native import unbound_native
+from routelab.compiled.primitives import owns_memory
 from routelab.compiled.rules import whole
-from routelab.compiled.struct import leave_to_python, owns_memory
+from routelab.compiled.struct import leave_to_python
 from routelab.runtime import watchdog
 from routelab.runtime.faults import FAULTS, explained
 from routelab.runtime.layer import Hook, Layer
@@ -185,7 +186,7 @@ def run_as_plain_python(layer: Layer[Any], router: PlainRouter) -> None:
     vars(router).pop("random", None)
     leave_to_python(layer)
     hooks = _hooks_of(layer, router)
-    vars(layer)["_hooks"], layer._hooks_id = hooks, id(hooks)
+    vars(layer)["its hooks"], layer._hooks_id = hooks, id(hooks)
     layer._entry = machine_address(at(Layer, address_of(layer))._dispatch_to_python)
     watchdog.start_watching()
 

@@ -5,9 +5,12 @@ By then, each packet that the hook was given, made or took must have been sent, 
 dropped or held, once.
 """
 
+from typing import Annotated
+
 import numpy as np
 
 from routelab.compiled import (
+    Advice,
     Block,
     Int32s,
     Ints,
@@ -119,8 +122,7 @@ class Router(Struct):
     id: int
     ports: Block[Port]
     _desk: Desk
-    ospf: RoutingTable
-    """Set only for a layer that declares `beside_ospf`."""
+    ospf: Annotated[RoutingTable, Advice("Set beside_ospf = True in the class")]
     _port_after: Int32s
     """For each router, one more than the port to it: so most of it stays zero, and unpaged."""
     random: Random
@@ -245,6 +247,3 @@ class Router(Struct):
         desk = self._desk
         desk.put_down(packet, state)
         desk.outbox._push(packet)
-
-
-Router.layout["ospf"].advice = "Set beside_ospf = True in the class"  # type: ignore[attr-defined]

@@ -15,7 +15,7 @@ from routelab.compiled.places import is_trusted, is_users_file
 from routelab.runtime import Router
 
 _UNCHANGING = (int, float, complex, str, bytes, type(None), np.generic)
-_OURS = ("_hooks", " as kept", "its items")
+_OURS = ("its hooks", " as kept", "its items")
 """Attributes of a struct that are no state. Some appear when it is only read."""
 
 

@@ -143,6 +143,7 @@ _MADE_WITH_A_CLASS = (
     "__setattr__",
     "__specialised__",
     "__compiled__",
+    "__spares__",
 )
 
 

@@ -1,7 +1,6 @@
 """The mistakes in a user's class that show without running it."""
 
 import difflib
-import fnmatch
 import inspect
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -14,6 +13,7 @@ from routelab.compiled.struct import StructMeta
 from routelab.errors import ControllerError, InputError, suggestion
 from routelab.runtime import Controller, Header, Layer, Parameters
 from routelab.runtime.header import check_header
+from routelab.runtime.learned import can_hold
 from routelab.runtime.metrics import Metric
 
 HOOKS = [name for name in vars(Layer) if name.startswith("on_")]
@@ -49,8 +49,11 @@ def check_class(cls: Any, base: type[Layer[Any]], scenario_keys: Collection[str]
     for name in _metrics_within(cls, set()):
         raise ControllerError(f"{name}: a metric must be a field of {cls.__name__} itself.")
     for name in cls.learned_fields:
-        if not fnmatch.filter(cls.layout, name.partition(".")[0]):
-            raise ControllerError(f"{cls.__name__}.learned_fields: {name!r} is no annotated field.")
+        if not can_hold(cls, name.split(".")):
+            raise ControllerError(
+                f"{cls.__name__}.learned_fields: {name!r} is no annotated field that can be saved. "
+                "Write it as `q` or `table.*.q`. None that starts with an underscore is saved."
+            )
     _check_parameters(cls, scenario_keys)
 
 
