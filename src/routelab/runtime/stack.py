@@ -31,7 +31,7 @@ class Stack(Router):
     controller: Layer[Any]
     """The first of `layers`, which nearly every packet needs, with one load less."""
     main_table: Table[Any]
-    """The controller's first, which most often is by destination. It is only for prefetching."""
+    """The controller's first table, most often by destination. It is only for prefetching."""
     layers: tuple[Layer[Any], ...]
     """One for each `Level`. Where the plan has none, a blank one that is never called."""
 
