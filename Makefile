@@ -5,13 +5,15 @@ SOURCES := $(shell find analysis controllers scenarios src/routelab topologies -
 	-not -path '*/__pycache__/*' | sort)
 # The install is a tree of links, one for each file, so a new file needs a new install.
 STAMP := .venv/$(firstword $(shell echo $(SOURCES) | cksum))
+# `pip install .` in .venv puts a copy in place of the links, and later edits would go unseen.
+IF_COPIED := $(if $(wildcard .venv/lib/*/site-packages/__editable__.routelab-*),,relink)
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check \
 	--config-settings editable_mode=strict --editable
 # Emulations keep real time, so their tests come last and one at a time.
 RUN_TESTS = $(BIN)/pytest --numprocesses auto -m "not real_time" $(PYTEST_FLAGS) \
 	&& $(BIN)/pytest -m real_time $(PYTEST_FLAGS)
 
-.PHONY: demo test lint validate benchmark system clean
+.PHONY: demo test lint validate benchmark system clean relink
 
 demo: $(STAMP).base
 	$(BIN)/routelab run cpn-disturbance
@@ -43,10 +45,12 @@ $(BIN)/pip:
 		"routelab needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-$(STAMP).base: pyproject.toml | $(BIN)/pip
-	$(INSTALL) .
+$(STAMP).base: pyproject.toml $(IF_COPIED) | $(BIN)/pip
+	@echo "Installing routelab and its libraries in .venv, which may take a minute."
+	@$(INSTALL) .
 	@touch $@
 
-$(STAMP).%: pyproject.toml | $(BIN)/pip
-	$(INSTALL) '.[$*]'
+$(STAMP).%: pyproject.toml $(IF_COPIED) | $(BIN)/pip
+	@echo "Installing routelab with the extras $* in .venv, which may take some minutes."
+	@$(INSTALL) '.[$*]'
 	@touch $@ $(STAMP).base
