@@ -94,7 +94,8 @@ def chart_over_time(
     ]
     corners = pd.concat([_as_steps(series), *lines], ignore_index=True)
     end_s = findings.periods[0].end_s
-    scale = {"nice": False, "padding": 8, **(y_scale or {"zero": False})}
+    room = 16 if findings.results.scenario.events else 8  # for an event's name over the top line
+    scale = {"nice": False, "padding": room, **(y_scale or {"zero": False})}
     y = field("mean", y_title, scale=scale, axis={"tickCount": 5})
     if scale.get("type") == "log":
         y["axis"] = {"values": _log_ticks(corners["mean"]), "format": ",~r", "labelOverlap": True}

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
-_USUAL = {"bandwidth": "10Mbps", "delay": "1ms", "queue": "100packets"}
+_USUAL = {"bandwidth": "10Mbps", "delay": "1ms", "queue": "100 packets"}
 _AS_TEXT: dict[str, Callable[[object], str]] = {
     "bandwidth": lambda value: format_bandwidth(bits_per_second(value)),
     "delay": lambda value: format_time(nanoseconds(value)),

@@ -35,6 +35,7 @@ def test_the_report_counts_it_and_the_tables_keep_it(spoilt_and_shorter):
     spoilt, shorter = spoilt_and_shorter
     page = analysis.write_report(spoilt).read_text("utf-8")
     assert "1 of 8 runs on sim is invalid" in page
+    assert "run on sim under seed 1 is left out" in page
     assert "3 seeds on sim" in page
     assert analysis.verdict_text(spoilt) == analysis.verdict_text(shorter)
     assert len(spoilt.summary) == 8

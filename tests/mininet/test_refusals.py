@@ -82,6 +82,11 @@ def test_windows_is_told_where_mininet_can_run(monkeypatch):
         Study(scenario, backend="mininet")
 
 
+def test_the_forecast_counts_the_wait_for_frr():
+    frr, model = (study(routing=Routing(name="ospf", on_mininet=x)) for x in ("frr", "model"))
+    assert frr.forecast().seconds - model.forecast().seconds == pytest.approx(10 * 30)  # seeds
+
+
 def test_the_doctor_and_a_study_name_what_is_missing_and_its_mend(monkeypatch):
     assert CliRunner().invoke(app, ["doctor", "mininet"]).exit_code == 0
     monkeypatch.setitem(needs.PACKAGE_OF, "no-such-daemon", "frr")

@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import os
 import signal
@@ -33,6 +34,8 @@ def test_run_writes_tables_and_a_report_that_report_writes_again(routelab, tmp_p
     assert summary.run.tolist() == ["cpn-sim-5", "ospf-sim-5", "cpn-sim-6", "ospf-sim-6"]
     assert output.startswith("4 runs, about")
     assert output.endswith("report.html\n")
+    totals = summary.groupby("label")[["control_bytes", "data_bytes"]].sum().loc["cpn"]
+    assert f" {100 * totals.control_bytes / totals.data_bytes:.3f}\n" in output
     report = (folder / "report.html").read_bytes()
     (folder / "report.html").unlink()
     routelab("report", str(folder))
@@ -76,6 +79,10 @@ def test_topology_counts_and_exports(routelab):
 
 def test_list_names_what_is_bundled(routelab):
     assert {"cpn-disturbance", "switch46", "cpn", "ospf", "sim"} <= set(routelab("list").split())
+
+
+def test_it_tells_its_version(routelab):
+    assert routelab("--version").split() == ["routelab", importlib.metadata.version("routelab")]
 
 
 def test_help_imports_nothing_heavy():

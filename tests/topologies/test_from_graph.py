@@ -19,7 +19,7 @@ def test_a_bare_graph_gets_stated_defaults():
     (link,) = topology.links
     assert (link.source, link.target) == ("(0, 0)", "(0, 1)")
     assert (link.bandwidth, link.delay, link.queue) == (10e6, 1_000_000, (100, False))
-    for default in ("10Mbps", "1ms", "100packets"):
+    for default in ("10Mbps", "1ms", "100 packets"):
         assert f"1 of 1 links: {default}" in notes(topology)
 
 

@@ -53,7 +53,7 @@ def test_optional_columns_and_notes(read):
     assert topology.notes == (
         "'Bern' and 'bern' look alike, but are taken as two routers.",
         "These columns are not used: owner.",
-        "No queue is given for 1 of 2 links: 100packets is used.",
+        "No queue is given for 1 of 2 links: 100 packets is used.",
         "No loss is given for 1 of 2 links: 0 is used.",
         "The source has 2 separate parts, of 2, 2 routers, and no traffic can pass between them.",
     )

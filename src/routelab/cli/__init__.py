@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -24,17 +26,38 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(project.init)
-app.command()(running.run)
-app.command()(reporting.report)
-app.command()(reproducing.reproduce)
-app.command()(machine.shell)
-app.command()(machine.doctor)
-app.command()(solving.solve)
-app.command()(solving.policies)
-app.command()(listing.topology)
-app.command("list")(listing.list_bundled)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "init": project.init,
+    "run": running.run,
+    "report": reporting.report,
+    "reproduce": reproducing.reproduce,
+    "shell": machine.shell,
+    "doctor": machine.doctor,
+    "solve": solving.solve,
+    "policies": solving.policies,
+    "topology": listing.topology,
+    "list": listing.list_bundled,
+}
+for name, command in COMMANDS.items():
+    app.command(name, short_help=command.__doc__)(command)  # typer would cut it off in mid-sentence
 app.add_typer(testbed.app, name="testbed")
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"routelab {version('routelab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

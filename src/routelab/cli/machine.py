@@ -45,7 +45,8 @@ def doctor(
     for each in BACKENDS.values() if backend is None else [backend_named(backend)]:
         needs = each.needs()
         is_ready = not any(need.is_lacking for need in needs)
-        print(f"{each.name}: {f'ready {each.version()}'.strip() if is_ready else 'cannot run'}")
+        version = f" (version {each.version()})" if is_ready and each.version() else ""
+        print(f"{each.name}: {'ready' if is_ready else 'cannot run'}{version}")
         for need in needs:
             print(f"  has {need.what}" if need.is_met else f"  lacks {need.what}: {need.mend}")
         if backend is not None and not is_ready:

@@ -33,4 +33,4 @@ def init(
     if folder != Path():
         print(f"  cd {shlex.quote(str(folder))}")
     print("  routelab run scenario.toml    # compares it with OSPF, and writes a report")
-    print("  pytest                        # holds it to the model's rules")
+    print("  pytest                        # tests it; first, pip install pytest")

@@ -172,7 +172,8 @@ def _print_summary(results: "Results") -> None:
             "delay ms": runs["delay_mean_ms"],
             "p99 ms": runs["delay_p99_ms"],
             "lost %": 100 * runs["lost"] / runs["sent"],
-            "overhead %": 100 * runs["control_bytes"] / runs["data_bytes"],
+            "control": runs["control_bytes"],
+            "data": runs["data_bytes"],
         },
     )
     means = (
@@ -180,7 +181,9 @@ def _print_summary(results: "Results") -> None:
         .mean()
         .astype(dict.fromkeys(swept, str))
     )
+    means["overhead %"] = 100 * means.pop("control") / means.pop("data")  # as in the report
     shown = means.head(MOST_SUMMARY_ROWS) if swept else means
+    print("Means over seeds. Delay is one-way, and overhead is control bytes over data bytes.")
     print(shown.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
     if len(shown) < len(means):
         print(f"... and {len(means) - len(shown):,} more rows.")

@@ -210,12 +210,14 @@ class Results:
             )
         for backend, runs in self.summary.groupby("backend", sort=False):
             if len(seeds := runs.loc[~runs["valid"], "seed"]):
+                spoilt = [str(seed) for seed in seeds.unique()]
                 found.append(
                     f"{len(seeds)} of {len(runs)} runs on {backend} "
                     f"{'is' if len(seeds) == 1 else 'are'} invalid: the machine could not keep up. "
-                    f"Seeds left out of every comparison{at_point}: "
-                    f"{', '.join(map(str, seeds.unique()))}. "
-                    "Repeat the command on a quieter machine to run those again."
+                    f"Every entry's run on {backend} under seed{'s' if spoilt[1:] else ''} "
+                    f"{', '.join(spoilt)} is left out of the means and comparisons{at_point}, and "
+                    "stays in summary.csv. The same command repeats only the invalid runs: give it "
+                    "an idle machine, or else lower the traffic."
                 )
         if "client_status" in self.flows:
             clients = self.flows["client_status"].dropna()

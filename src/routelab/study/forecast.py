@@ -12,7 +12,7 @@ from routelab.scenarios import Point
 from routelab.scenarios.layers import UNSHAPED
 from routelab.store import EntryRecord, Manifest, RunRecord
 from routelab.theory import shortest_path_load
-from routelab.units import SECOND
+from routelab.units import SECOND, nanoseconds
 
 # Rough, from the benchmarks. They only shape the estimate.
 LEARNER_COST = 5
@@ -22,6 +22,7 @@ SECONDS_A_TIMELINE_ROW = 1e-6
 SECONDS_A_RUN = 0.03
 SECONDS_A_PLAIN_HOP = 30e-6
 SECONDS_TO_BUILD_A_NETWORK = 15
+HELLOS_UNTIL_FRR_IS_READY = 3
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Forecast:
         shared = f" Sharing runs between points saves {self.shared:,}." if self.shared else ""
         cores = counted(self.workers, "core")
         return (
-            f"{counted(self.runs, 'run')}{points}{done}, about {time} on {cores}.{shared}\n"
+            f"{counted(self.runs, 'run')}{points}{done}, about {time} on {cores}"
+            f" once compiled.{shared}\n"
             f"Under shortest paths the busiest link{' of any point' if points else ''}, "
             f"{' to '.join(self.busiest_link)}, has a load of {100 * self.busiest_load:,.1f}%."
         )
@@ -86,9 +88,16 @@ def forecast(
 
 def _seconds(plan: Plan, entry: EntryRecord, run: RunRecord, hops: float, is_plain: bool) -> float:
     if BACKENDS[run.backend].is_real_time:
-        return plan.duration / SECOND + SECONDS_TO_BUILD_A_NETWORK
+        return (plan.duration + _wait_for_frr(entry)) / SECOND + SECONDS_TO_BUILD_A_NETWORK
     cost = 1 if entry.routing == "ospf" else LEARNER_COST
     cost += entry.shaping != UNSHAPED  # for its acknowledgements
     storing = SECONDS_A_RUN + SECONDS_A_TIMELINE_ROW * plan.intervals * len(plan.streams)
     in_python = is_plain * hops * SECONDS_A_PLAIN_HOP
     return storing + in_python + cost * hops / BACKENDS[run.backend].hops_a_second
+
+
+def _wait_for_frr(entry: EntryRecord) -> int:
+    ospf = entry.ospf if entry.routing == "ospf" and not entry.is_shaped else None
+    if ospf is None or ospf["on_mininet"] != "frr":
+        return 0
+    return HELLOS_UNTIL_FRR_IS_READY * nanoseconds(ospf["hello_interval"])

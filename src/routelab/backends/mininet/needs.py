@@ -79,7 +79,7 @@ def needs() -> list[Need]:
     found.append(Need("private namespaces", is_isolated, mend))
     if is_isolated and program("tc") != "tc":
         found.append(Need("the kernel's htb", _has_qdisc("htb"), "sudo modprobe sch_htb"))
-        mend = "nothing is needed: routelab's own delay line takes its place"
+        mend = "it is optional, as routelab's own delay line takes its place"
         found.append(Need("the kernel's netem", uses_netem(), mend, is_optional=True))
     return found
 

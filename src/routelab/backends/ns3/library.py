@@ -33,7 +33,7 @@ def wheel() -> importlib.metadata.Distribution:
     try:
         installed = importlib.metadata.distribution("ns3")
     except importlib.metadata.PackageNotFoundError:
-        raise InputError(f"the ns3 backend needs ns-3's Python bindings. {mend}") from None
+        raise InputError(f"ns-3 is not installed. {mend}") from None
     if installed.version.partition(".post")[0] != VERSION:
         raise InputError(f"ns-3 {installed.version} is installed, not {VERSION}. {mend}")
     return installed
