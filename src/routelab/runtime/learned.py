@@ -63,11 +63,11 @@ def can_hold(cls: Any, steps: Sequence[str]) -> bool:
     """Whether a dotted name, in `steps`, leads to any state in a struct of this class."""
     if not steps or not isinstance(cls, StructMeta):
         return not steps
-    step, *rest = steps
+    step, rest, layout = steps[0], steps[1:], cls.layout
     if issubclass(cls, Table | References):
         is_key = step == "*" or step.removeprefix("-").isdecimal()
         return is_key and can_hold(getattr(cls, "Item", None), rest)
-    fields = (cls.layout[name] for name in state_fields(cls) if step in (name, "*"))
+    fields = (layout[name] for name in state_fields(cls) if step in (name, "*"))
     return any(can_hold(getattr(field, "target", field.ctype), rest) for field in fields)
 
 
