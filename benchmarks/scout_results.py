@@ -165,7 +165,7 @@ def failures(network: Topology, seed: int) -> Rows:
 def tcp(network: Topology, seed: int) -> Rows:
     """At a fifth of the bandwidth, since ns-3 is slow."""
     network = topologies.load(network, options={"bandwidth_scale": 0.2})
-    for count in (1, 8):
+    for count in (1, 3, 8):
         pairs = random_pairs(network, count, seed)
         flows = [Flow(source=one, destination=other, model="tcp") for one, other in pairs]
         scenario = Scenario(topology=network, flows=flows, duration="12s", routing="scout")
@@ -202,7 +202,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--networks", choices=NETWORKS, default="unseen")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--every", type=int, default=1, help="3 takes every third network")
     parser.add_argument("--csv", help="a file for every row")
     options = parser.parse_args()
