@@ -4,7 +4,7 @@ from support import cbr, frames, network, simulate
 
 import routelab
 from routelab import Event, RateChange, Routing, Scenario
-from routelab.runtime import readings
+from routelab.runtime import route_readings
 
 SILENT_OSPF = Routing(name="ospf", hello_interval="1000h")
 
@@ -44,7 +44,7 @@ def test_a_route_too_long_for_one_number_is_still_told_whole():
 
 
 def test_routes_beyond_the_limit_are_summed_and_none_is_told_wrongly(monkeypatch):
-    monkeypatch.setattr(readings, "ROUTES_KEPT", 10**6)
+    monkeypatch.setattr(route_readings, "ROUTES_KEPT", 10**6)
     ring = nx.cycle_graph(16)
     random_walk = Routing(name="ants", sigma=0)
     scenario = Scenario(topology=ring, flows=[cbr(0, 8)], duration="20s", routing=random_walk)

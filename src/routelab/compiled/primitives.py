@@ -69,6 +69,12 @@ def array_at(address: int, shape: tuple[int, ...], dtype: Any) -> np.ndarray[Any
     return np.frombuffer(memory, dtype).reshape(shape)
 
 
+def arrays_at(addresses: np.ndarray[Any, Any], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+    """A copy of the `dtype` at each of `addresses`, as one array. For Python only."""
+    pieces = (ctypes.string_at(address, dtype.itemsize) for address in addresses.tolist())
+    return np.frombuffer(b"".join(pieces), dtype)
+
+
 def clear(value: Any) -> None:
     """Set each number of a `Value` to zero."""
     ctypes.memset(ctypes.addressof(value), 0, ctypes.sizeof(value))

@@ -11,6 +11,7 @@ from routelab.compiled.memory import Memory
 from routelab.compiled.primitives import (
     CACHE_LINE,
     array_at,
+    arrays_at,
     at,
     multiply_wrapping,
     prefetch,
@@ -18,7 +19,15 @@ from routelab.compiled.primitives import (
     size_of,
 )
 from routelab.compiled.rules import whole
-from routelab.compiled.struct import IntGrid, Model, Number, Struct, has_defaults, is_left_to_python
+from routelab.compiled.struct import (
+    IntGrid,
+    Ints,
+    Model,
+    Number,
+    Struct,
+    has_defaults,
+    is_left_to_python,
+)
 
 S = TypeVar("S", bound=Struct)
 F = TypeVar("F", bound=Callable[..., Any])
@@ -129,9 +138,20 @@ class Table(Struct, Generic[S]):
 
     def items(self) -> Iterator[tuple[int, S]]:
         """The keys in rising order, with their items. For Python only."""
-        for key, address in sorted(self.slots[self.slots[:, ADDRESS] != 0].tolist()):
+        for key, address in self._filled_slots().tolist():
             # A second view could assign an array, and the one that Python keeps would not know.
             yield key, self[key] if is_left_to_python(self) else at(self.Item, address)
+
+    def records(self) -> tuple[Ints, np.ndarray[Any, Any]]:
+        """The keys in rising order, and a copy of their items as a numpy array with fields. The
+        items must hold only numbers. For Python only."""
+        keys, addresses = self._filled_slots().T
+        fields = {name: (field.ctype, field.offset) for name, field in self.Item.layout.items()}
+        return keys, arrays_at(addresses, np.dtype(fields))
+
+    def _filled_slots(self) -> IntGrid:
+        filled = self.slots[self.slots[:, ADDRESS] != 0]
+        return filled[filled[:, KEY].argsort()]
 
 
 def named_arrays(

@@ -57,14 +57,3 @@ class History(Struct):
             use.by_step = self.memory.allocate(8 * steps)
         array_at(use.by_step, (steps,), np.int64)[use.step] += use.packets - use.filed
         use.filed = use.packets
-
-
-def packets_by_step(uses: list[list[RouteUse]], steps: int) -> IntGrid:
-    """A row for each list of routes, with the sum of their packets in each step."""
-    packets = np.zeros((len(uses), steps), np.int64)
-    for row, own in enumerate(uses):
-        for use in own:
-            packets[row, use.step] += use.packets - use.filed
-            if use.by_step:
-                packets[row] += array_at(use.by_step, (steps,), np.int64)
-    return packets

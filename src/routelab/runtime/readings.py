@@ -1,28 +1,25 @@
 """Reading the meters at the end of a run, as tables of plain columns."""
 
-import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from routelab.compiled import Floats, Ints, array_at
+from routelab.compiled import Floats, IntGrid, Ints, array_at
 from routelab.errors import RunError
-from routelab.runtime.history import History, packets_by_step, step_starts
+from routelab.runtime.history import History, step_starts
 from routelab.runtime.meters import STEPS, FlowMeter, Series
 from routelab.runtime.network import Network
 from routelab.runtime.packet import Loss
 from routelab.runtime.plan import Plan
 from routelab.runtime.port import Port
-from routelab.runtime.trails import UNKNOWN, RouteUse, TrailReader
+from routelab.runtime.route_readings import read_routes
 from routelab.units import MILLISECOND, SECOND
 
 Columns = dict[str, np.ndarray[Any, Any]]
 
 PERCENTILES = (50, 95, 99)
-ROUTES_KEPT = 256
-"""For each flow and phase. The least used beyond these are summed in a row with no path."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +65,8 @@ def read_meters(plan: Plan, network: Network, links_at_warmup: Columns, run_s: f
     }
     times = np.arange(plan.intervals) * plan.sample / SECOND
     all_bytes, data_bytes = np.diff(meters.bytes_so_far, axis=0, prepend=0).T
-    routes, uses = _routes(plan, network)
     edges = np.append(step_starts(plan) * plan.sample, plan.duration)
+    routes, packets_by_step = read_routes(plan, meters.trails, len(edges) - 1)
     return Readings(
         summary=summary,
         flows={"flow": np.arange(len(plan.streams))} | _totals(counts, flows) | transfers,
@@ -83,7 +80,7 @@ def read_meters(plan: Plan, network: Network, links_at_warmup: Columns, run_s: f
         links=links,
         routes=routes,
         link_history=_link_history(plan, meters.history, edges),
-        route_history=_route_history(routes, uses, edges),
+        route_history=_route_history(routes, packets_by_step, edges),
     )
 
 
@@ -251,8 +248,7 @@ def _link_history(plan: Plan, history: History, edges: Ints) -> Columns:
     }
 
 
-def _route_history(routes: Columns, uses: list[list[RouteUse]], edges: Ints) -> Columns:
-    packets = packets_by_step(uses, len(edges) - 1)
+def _route_history(routes: Columns, packets: IntGrid, edges: Ints) -> Columns:
     step, route = np.nonzero(packets.T)
     return {
         **{name: routes[name][route] for name in ("flow", "route")},
@@ -263,48 +259,3 @@ def _route_history(routes: Columns, uses: list[list[RouteUse]], edges: Ints) -> 
 
 def _spans(edges: Ints, step: Ints) -> Columns:
     return {"start_s": edges[step] / SECOND, "end_s": edges[step + 1] / SECOND}
-
-
-def _routes(plan: Plan, network: Network) -> tuple[Columns, list[list[RouteUse]]]:
-    """The table, and what each of its rows sums."""
-    trails = network.meters.trails
-    neighbours = [[port.neighbour for port in stack.ports] for stack in network.stacks]
-    reader = TrailReader(trails, neighbours)
-    groups: dict[tuple[int, int], list[RouteUse]] = defaultdict(list)
-    for _, use in itertools.chain.from_iterable(phase.items() for phase in trails.uses):
-        groups[use.flow, use.phase_start].append(use)
-
-    rows, summed = [], []
-    for (flow, phase_start), uses in sorted(groups.items()):
-        uses.sort(key=lambda use: (use.trail == UNKNOWN, -use.packets))
-        kept = [use for use in uses[:ROUTES_KEPT] if use.trail != UNKNOWN]
-        for use in kept:
-            path = reader.path(use.trail, plan.streams[flow].destination)
-            rows.append((flow, phase_start, path, *_sum_of([use])))
-            summed.append([use])
-        if rest := uses[len(kept) :]:
-            rows.append((flow, phase_start, [], *_sum_of(rest)))
-            summed.append(rest)
-
-    def column(position: int, dtype: Any) -> Any:
-        return np.fromiter((row[position] for row in rows), dtype, len(rows))
-
-    return {
-        "flow": column(0, np.int64),
-        "route": np.arange(len(rows), dtype=np.int64),
-        "phase_s": column(1, np.int64) / SECOND,
-        "path": column(2, object),
-        "packets": column(3, np.int64),
-        "delay_mean_ms": _mean_ms(column(4, np.float64), column(3, np.int64)),
-        "first_s": column(5, np.int64) / SECOND,
-        "last_s": column(6, np.int64) / SECOND,
-    }, summed
-
-
-def _sum_of(uses: list[RouteUse]) -> tuple[int, float, int, int]:
-    return (
-        sum(use.packets for use in uses),
-        sum(use.delay_sum for use in uses),
-        min(use.first_sent for use in uses),
-        max(use.last_sent for use in uses),
-    )

@@ -103,26 +103,3 @@ class Trails(Struct):
         if entry.number == 0:
             entry.number = self.flows + len(self.numbers)
         return entry.number
-
-
-class TrailReader:
-    """Turns trails back into paths. `neighbours[router][port]` is where that port leads."""
-
-    def __init__(self, trails: Trails, neighbours: list[list[int]]) -> None:
-        self.bits = trails.digit_bits
-        self.neighbours = neighbours
-        self.earlier = {entry.number: trail for trail, entry in trails.numbers.items()}
-
-    def path(self, trail: int, destination: int) -> list[int]:
-        """The routers from source to destination, or nothing if the trail is unknown."""
-        if trail == UNKNOWN:
-            return []
-        backwards = [destination]
-        while True:
-            trail, digit = divmod(trail, 1 << self.bits)
-            if digit != 0:
-                backwards.append(self.neighbours[backwards[-1]][digit - 1])
-            elif trail in self.earlier:
-                trail = self.earlier[trail]
-            else:
-                return backwards[::-1]

@@ -111,11 +111,12 @@ class TableMaker:
         rows: dict[float, list[int]] = defaultdict(list)
         for row, phase_s in enumerate(routes["phase_s"].tolist()):
             rows[phase_s].append(row)
-        delays = np.full(len(routes["flow"]), np.inf)
+        flows, paths = routes["flow"].tolist(), routes["path"].tolist()
+        delays = [np.inf] * len(flows)
         for network in () if self.plan.is_restless else idle_networks(self.plan):
             for row in rows[network.start / SECOND]:
-                if path := routes["path"][row]:
-                    delays[row] = network.route_delay(routes["flow"][row], path)
+                if paths[row]:
+                    delays[row] = network.route_delay(flows[row], paths[row])
         return _finite_ms(delays)
 
 

@@ -2,8 +2,9 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,12 +24,21 @@ class IdleNetwork:
     delay: Floats
     """Infinite where the link passes nothing."""
     byte_time: Floats
-    link_numbers: Mapping[tuple[int, int], int]
 
     def route_delay(self, flow: int, path: Sequence[int]) -> float:
-        links = [self.link_numbers[ends] for ends in itertools.pairwise(path)]
-        size = self.plan.streams[flow].sizes.mean
-        return float(sum(self.delay[link] + size * self.byte_time[link] for link in links))
+        size, total = self.plan.streams[flow].sizes.mean, 0.0
+        for ends in itertools.pairwise(path):
+            delay, byte_time = self._times[ends]
+            total += delay + size * byte_time
+        return total
+
+    @cached_property
+    def _times(self) -> dict[tuple[int, int], tuple[float, float]]:
+        """By a link's ends. Plain numbers are much quicker to look up one at a time."""
+        links = self.plan.links
+        ends = zip(links.source.tolist(), links.target.tolist(), strict=True)
+        times = zip(self.delay.tolist(), self.byte_time.tolist(), strict=True)
+        return dict(zip(ends, times, strict=True))
 
     def best_routes(self) -> list[tuple[float, list[int]]]:
         """Each flow's least delay, and one path that has it: infinity and none if it is cut off."""
@@ -52,15 +62,13 @@ class IdleNetwork:
 def idle_networks(plan: Plan) -> Iterator[IdleNetwork]:
     """One for the start and one for each change, in order. Random failures are left out."""
     links = plan.links
-    ends = zip(links.source.tolist(), links.target.tolist(), strict=True)
-    link_numbers = {pair: link for link, pair in enumerate(ends)}
     changes = {change.time: change.links for change in plan.changes}
     delay, byte_time = np.where(links.loss < 1, links.delay, np.inf), 8 * SECOND / links.bandwidth
     for start in sorted({0, *changes}):
         delay, byte_time = delay.copy(), byte_time.copy()
         for state in changes.get(start, ()):
             delay[state.link], byte_time[state.link] = idle_times(state)
-        yield IdleNetwork(plan, start, delay, byte_time, link_numbers)
+        yield IdleNetwork(plan, start, delay, byte_time)
 
 
 def idle_times(state: LinkState) -> tuple[float, float]:
