@@ -218,9 +218,8 @@ class EstimatingColony(Colony):
         header = self.header(ant)
         if port != NO_PORT and header.data_size > 0:
             extra_bits = 8 * (header.data_size - self.wire_size(ant))
-            header.extra_ticks += (
-                int(extra_bits * SECOND / router.ports[port].bandwidth) >> TICK_BITS
-            )
+            extra_time = extra_bits * SECOND / router.ports[port].bandwidth
+            header.extra_ticks += int(extra_time / 2**TICK_BITS)  # towards 0: no trip is negative
         self.send_forward(router, port, ant)
 
     @rare

@@ -172,3 +172,11 @@ def test_shares_are_projected_on_to_the_simplex(given):
     controller.project(controller.destinations[3], shares)
     level = optimize.brentq(lambda level: np.maximum(np.array(given) - level, 0).sum() - 1, -5, 5)
     assert shares == pytest.approx(np.maximum(np.array(given) - level, 0), abs=1e-9)
+
+
+def test_a_trip_is_not_negative_where_data_is_smaller_than_an_ant_and_links_take_no_time():
+    graph = network("A-B", "B-D", bandwidth="100Gbps", delay="0ms")
+    scenario = Scenario(topology=graph, flows=[cbr(size="20B")], duration="3s", routing="ants")
+    run = routelab.start(scenario)
+    run.finish()
+    assert estimates(run, "A", "D")["B"] < 0.001
