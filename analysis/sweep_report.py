@@ -171,7 +171,7 @@ class Section:
         columns = [
             *(text("", "period"), ENTRY, text("Against", "against")),
             *(Column(name.capitalize(), name, count) for name in outcomes),
-            *(Column(title, _change_of(name)[0], signed) for name, title in RELATIVE.items()),
+            *(Column(title, _change_of(name)[0], _rounded) for name, title in RELATIVE.items()),
         ]
         return Table("At how many points each entry wins", rows, columns, has_titles=True)
 
@@ -301,6 +301,10 @@ class Section:
         ]
         title = "Differences over all networks"
         return Table(title, pd.DataFrame(rows), columns, has_titles=True, most_rows=MOST_ROWS)
+
+
+def _rounded(change: float) -> str:
+    return signed(round(change, 3))
 
 
 def _as_ratios(rows: pd.DataFrame) -> pd.DataFrame:

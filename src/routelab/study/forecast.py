@@ -18,8 +18,10 @@ from routelab.units import SECOND, nanoseconds
 LEARNER_COST = 5
 """The time that a learning controller takes, with its control packets, over OSPF's."""
 START_UP_SECONDS = 2
-SECONDS_A_TIMELINE_ROW = 1e-6
+SECONDS_A_ROW = 1e-6
+"""Of a flow's time series."""
 SECONDS_A_RUN = 0.03
+SECONDS_A_FLOW = 2e-4
 SECONDS_A_PLAIN_HOP = 30e-6
 SECONDS_TO_BUILD_A_NETWORK = 15
 HELLOS_UNTIL_FRR_IS_READY = 3
@@ -91,7 +93,7 @@ def _seconds(plan: Plan, entry: EntryRecord, run: RunRecord, hops: float, is_pla
         return (plan.duration + _wait_for_frr(entry)) / SECOND + SECONDS_TO_BUILD_A_NETWORK
     cost = 1 if entry.routing == "ospf" else LEARNER_COST
     cost += entry.shaping != UNSHAPED  # for its acknowledgements
-    storing = SECONDS_A_RUN + SECONDS_A_TIMELINE_ROW * plan.intervals * len(plan.streams)
+    storing = SECONDS_A_RUN + len(plan.streams) * (SECONDS_A_FLOW + SECONDS_A_ROW * plan.intervals)
     in_python = is_plain * hops * SECONDS_A_PLAIN_HOP
     return storing + in_python + cost * hops / BACKENDS[run.backend].hops_a_second
 
