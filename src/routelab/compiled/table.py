@@ -146,11 +146,12 @@ class Table(Struct, Generic[S]):
         """The keys in rising order, and a copy of their items as a numpy array with fields. The
         items must hold only numbers. For Python only."""
         keys, addresses = self._filled_slots().T
-        fields = {name: (field.ctype, field.offset) for name, field in self.Item.layout.items()}
+        layout = self.Item.layout
+        fields: Any = {name: (field.ctype, field.offset) for name, field in layout.items()}
         return keys, arrays_at(addresses, np.dtype(fields))
 
     def _filled_slots(self) -> IntGrid:
-        filled = self.slots[self.slots[:, ADDRESS] != 0]
+        filled: IntGrid = self.slots[self.slots[:, ADDRESS] != 0]
         return filled[filled[:, KEY].argsort()]
 
 
