@@ -173,7 +173,8 @@ def tcp(network: Topology, seed: int) -> Rows:
             simulate(scenario, label, seed, "ns3")[1].summary["goodput_mbps"][0]
             for label in ("scout", "ospf")
         )
-        yield {"case": f"{count} flows", "over OSPF %": 100 * (ours / ospf - 1)}
+        gain = 100 * (ours / ospf - 1)
+        yield {"case": f"{count} flows", "over OSPF %": gain, "median %": gain}
 
 
 PARTS: dict[str, Callable[[Topology, int], Rows]] = {
