@@ -12,6 +12,7 @@ class Liveness(Struct):
 
     works: Floats
     """1 or 0, to multiply a weight by."""
+    all_work: bool
     unanswered: Ints
     first_asked: Ints
     timeout: int
@@ -19,7 +20,7 @@ class Liveness(Struct):
     def __init__(self, router: Router, timeout: int) -> None:
         self.works = np.array([port.is_up for port in router.ports], np.float64)
         self.unanswered, self.first_asked = np.zeros((2, len(router.ports)), np.int64)
-        self.timeout = timeout
+        self.all_work, self.timeout = bool(self.works.all()), timeout
 
     def note_asked(self, port: int, now: int) -> None:
         self.unanswered[port] += 1
@@ -27,9 +28,14 @@ class Liveness(Struct):
             self.first_asked[port] = now
         is_overdue = now - self.first_asked[port] > self.timeout
         if is_overdue and self.unanswered[port] >= UNANSWERED_WHEN_SILENT:
-            self.works[port] = 0
+            self._set(port, False)
 
     def note_news(self, router: Router, port: int) -> None:
         """An answer has come in on `port`, or its carrier has changed."""
         self.unanswered[port] = 0
-        self.works[port] = router.ports[port].is_up
+        self._set(port, router.ports[port].is_up)
+
+    def _set(self, port: int, works: bool) -> None:
+        if not (works and self.all_work):
+            self.works[port] = works
+            self.all_work = bool(self.works.all())

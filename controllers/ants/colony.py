@@ -135,14 +135,15 @@ class Colony(Controller[AntHeader]):
     def pick(self, router: Router, weights: Floats, draw: float, even_silent: bool = False) -> int:
         """A port that works, by weight. If none of those has any, then any port that is up."""
         works, ports, total = self.liveness.works, len(router.ports), 0.0
+        takes_all = even_silent or self.liveness.all_work
         for port in range(ports):
-            total += weights[port] * (1.0 if even_silent else works[port])
+            total += weights[port] if takes_all else weights[port] * works[port]
         if total == 0:
             return any_port(router, draw)
         # Counted, not searched for: a processor cannot predict where a random search stops.
         threshold, passed, choice = draw * total, 0.0, 0
         for port in range(ports - 1):
-            passed += weights[port] * (1.0 if even_silent else works[port])
+            passed += weights[port] if takes_all else weights[port] * works[port]
             choice += passed <= threshold
         return choice
 

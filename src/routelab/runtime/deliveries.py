@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from routelab.compiled import Block, Int32, Struct, side_by_side
 from routelab.runtime.packet import Packet
 
-BATCH = 64
+BATCH = 128
 
 
 class Delivery(Struct):

@@ -24,7 +24,7 @@ from routelab.runtime.packet import Event
 NEVER = 2**62
 DAYS_IN_GAP_BITS = 3
 """The mean gap between events is from 4 to 8 days."""
-DAYS_FOR_EACH_EVENT = 16
+DAYS_FOR_EACH_EVENT = 24
 
 
 def _meld(first: int, second: int) -> int:
