@@ -151,18 +151,19 @@ def test_resets_leak_nothing_even_with_no_garbage_collector(control):
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
+    batch = struct.MADE_TOGETHER  # after so many, each class has as many spares as before
     episodes(4)
     gc.collect()
     gc.disable()
     try:
         before = memories()
-        episodes(sized(340, 1000))
+        episodes(batch * sized(4, 16))
         assert memories() == before
         assert gc.collect() < 100  # so no reset leaves a cycle
         tracemalloc.start()
-        episodes(10)
+        episodes(batch)
         held = bytes_held()
-        episodes(sized(40, 1000))
+        episodes(batch * sized(1, 16))
         assert held > 100_000  # one run
         assert bytes_held() - held < sized(10_000, 50_000)
     finally:
