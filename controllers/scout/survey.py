@@ -39,6 +39,7 @@ LOSSY_HASTE = 6
 """A lossy link is probed this many times more often, or its repair would take long to show."""
 IDLE_TICKS = 4
 """A router that sees no data looks at its links this many times less often."""
+TICK_JITTER = 0.1
 LEAST_PROBE_SHARE, MOST_PROBE_SHARE = 0.001, 0.02
 """Of a link that is half full or more, and of an empty one."""
 EXCHANGE_BITS = 8 * 82
@@ -145,7 +146,9 @@ class Survey(Controller[ScoutHeader]):
             self.advertise(router, port)
         self.last_tick, self.last_busy = now, now if packets > 0 else self.last_busy
         ticks = IDLE_TICKS if now - self.last_busy > SECOND else 1
-        router.set_timer(ticks * self.parameters.probe_interval, Timer.TICK)
+        # Unevenly, or probes could lock on to even traffic and always wait behind a packet.
+        ticks_late = TICK_JITTER * router.random.uniform()
+        router.set_timer((ticks + ticks_late) * self.parameters.probe_interval, Timer.TICK)
 
     def is_probe_due(self, router: Router, port: int, is_in_use: bool) -> bool:
         watch, bandwidth = self.watches[port], router.ports[port].bandwidth

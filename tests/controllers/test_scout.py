@@ -89,13 +89,14 @@ def test_it_is_ten_times_quicker_than_cpn_for_fewer_bytes():
 @each_network
 @pytest.mark.parametrize("seed", SEEDS)
 def test_heavy_load_is_near_the_optimum_and_stays_there(source, seed):
-    """With long links, since the model's own error lies in the queues."""
+    """With long links, since the model's own error lies in the queues; and in so many flows that
+    none is over a tenth of a link, since scout moves whole flows."""
 
     def scenario(load):
         return Scenario(
             topology={"name": source[0], "delay_scale": 4} | source[1],
             traffic=Traffic(
-                matrix="gravity", load=load, pairs=40, count=16, size=EXPONENTIAL, seed=seed
+                matrix="gravity", load=load, pairs=40, count=48, size=EXPONENTIAL, seed=seed
             ),
             duration="25s",
             warmup="10s",
@@ -171,6 +172,16 @@ def test_every_map_ends_up_true_whatever_was_lost_or_failed(data):
     for row in maps[0]:
         assert row[Column.DELAY] != DOWN
         assert row[Column.DELAY] * 64 == pytest.approx(7e6, rel=0.03)
+
+
+def test_probes_do_not_lock_on_to_even_traffic():
+    link = network("A-D", delay="7ms", bandwidth="1Mbps")
+    scenario = Scenario(topology=link, flows=[cbr(rate="5pps")], duration="20s", routing="scout")
+    for seed in range(40):
+        run = routelab.start(scenario, seed=seed)
+        run.advance(run.plan.duration)
+        delays = run.network.routers[0].controller.atlas.rows[:2, Column.DELAY] * 64
+        assert delays == pytest.approx(7e6, rel=0.01)
 
 
 def test_a_delay_that_changes_one_way_moves_only_that_way():
