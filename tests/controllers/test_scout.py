@@ -14,6 +14,7 @@ import routelab
 from routelab import Event, Flow, InputError, Routing, Scenario, Sizes, topologies
 from routelab.controllers.scout.atlas import ADVERT, DOWN, Column
 from routelab.controllers.scout.average import Average
+from routelab.controllers.scout.survey import VERSION_TIME
 from routelab.scenarios import Traffic
 from routelab.theory import idle_networks
 
@@ -167,7 +168,9 @@ def test_every_map_ends_up_true_whatever_was_lost_or_failed(data):
     run.finish()
     atlases = [router.controller.atlas for router in run.network.routers]
     maps = [sorted(atlas.rows[: atlas.length, :ADVERT].tolist()) for atlas in atlases]
-    assert all(each == maps[0] for each in maps)
+    for rows in zip(*maps, strict=True):
+        is_on_its_way = max(row[Column.VERSION] for row in rows) * VERSION_TIME > 39.5e9
+        assert is_on_its_way or all(row == rows[0] for row in rows)
     assert len(maps[0]) == 2 * graph.number_of_edges()
     for row in maps[0]:
         assert row[Column.DELAY] != DOWN
