@@ -129,6 +129,26 @@ def test_a_log_that_the_controller_writes_fails_no_run(project):
     assert Study(project.scenario, out=project.out).forecast().already_done == 0
 
 
+@pytest.mark.parametrize(
+    ("reading", "jobs"), [("int(Path(name).read_text())", 1), ("int(numpy.loadtxt(name))", 2)]
+)
+def test_a_file_that_is_read_under_a_made_up_name_is_never_stale(project, reading, jobs):
+    (project.folder / "extra7").write_text("1")
+    (project.folder / "data/n").write_text("1\n")
+    project.edit("mine.py", "class Settings", "import numpy\nname = f'extra{7}'\nclass Settings")
+    project.edit("mine.py", "parameters.keeps *", f"parameters.keeps * {reading} *")
+    first = project.run(seeds=1, jobs=jobs)
+    assert "never reused" in first.manifest.remarks[0]
+    assert Study(project.scenario, out=project.out).forecast().already_done == 1  # the baseline
+    (project.folder / "extra7").write_text("4")
+    delivered = column(project.run(seeds=1, jobs=jobs), "Mine", "delivered")
+    assert delivered[0] * 4 == column(first, "Mine", "delivered")[0]
+
+    project.edit("study.toml", 'files = ["data"]', 'files = ["data", "extra7"]')
+    assert not project.run(seeds=1, jobs=jobs).manifest.remarks
+    assert Study(project.scenario, out=project.out).forecast().already_done == 2
+
+
 def test_rerun_reuses_nothing_even_if_it_is_cut_short(project):
     def stop(done):
         raise KeyboardInterrupt

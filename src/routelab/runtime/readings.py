@@ -40,6 +40,8 @@ class Readings:
     """What the controller and the shaper have to show, by name."""
     state: bytes | None = None
     """What they have learned, as a file, if the run is to save it."""
+    files_read: dict[str, str] = field(default_factory=dict)
+    """The digest of each file that a user's code opened, by its path."""
 
 
 def read_meters(plan: Plan, network: Network, links_at_warmup: Columns, run_s: float) -> Readings:

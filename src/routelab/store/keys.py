@@ -23,14 +23,6 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:24]
-    except OSError as error:
-        raise InputError(f"{path}: it cannot be read: {error.strerror}.") from None
-
-
 def own_code() -> Iterator[tuple[str, Path]]:
     """The files of routelab that a run may depend on, each with a name that is the same in
     a checkout and in an installed package."""

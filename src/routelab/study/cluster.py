@@ -30,6 +30,7 @@ from routelab.runtime.watchdog import stall_seconds
 from routelab.store import keys
 from routelab.study.parcel import Layout, check_unsent, extract
 from routelab.usercode import FileCode
+from routelab.usercode.data_files import file_digest
 from routelab.workers.pool import Answers
 from routelab.workers.watched import WatchedWorker
 from routelab.workers.worker import Failure, Task
@@ -229,7 +230,7 @@ def _set_up(terms: Terms, parcel: bytes) -> Path:
     worker = _distributed().get_worker()
     if difference := _difference(worker.address, _versions_there(terms.backends), terms.versions):
         raise InputError(difference)
-    here = {name: keys.file_digest(Path(name)) for name in terms.unsent if Path(name).is_file()}
+    here = {name: file_digest(Path(name)) for name in terms.unsent if Path(name).is_file()}
     check_unsent(worker.address, terms.unsent, here)
     for idle in _idle.values():
         while idle:

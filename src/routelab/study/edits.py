@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from routelab.errors import InputError
-from routelab.store.keys import file_digest
+from routelab.usercode.data_files import file_digest
 
 LOOK_EVERY_SECONDS = 0.2
 _IMPORTED_AT = time.time()

@@ -4,7 +4,7 @@ import importlib
 import itertools
 import os
 import secrets
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from numbers import Integral
 from pathlib import Path
@@ -207,18 +207,31 @@ class Study:
             self.failures[run.key] = outcome
             self.on_failure(run, outcome.cause)
             return
-        # These are only a guess at what its code reads. One may as well be a log that it writes.
-        spelled_out = self._entry(run.point, run.label).data_files()
-        changed = self._watched.first_edited(file.path for file in spelled_out)
-        if changed:
-            self.folder.remark(
-                run.point,
-                f"{changed} changed while {run.label} ran, and its code names that file. If it "
-                "reads it, repeat the command: these runs are never reused.",
-            )
+        if doubt := self._doubt_about_files(run, outcome.files_read):
+            self.folder.remark(run.point, doubt)
         # A program that failed may only have been missing, which no key tells.
         has_failed = np.nan_to_num(outcome.flows.get("client_status", 0)).any()
-        self.folder.add(run, outcome, is_reusable=not (changed or has_failed))
+        self.folder.add(run, outcome, is_reusable=not (doubt or has_failed))
+
+    def _doubt_about_files(self, run: RunRecord, read: Mapping[str, str]) -> str | None:
+        """Why its key may not cover the files that it read."""
+        # These are only a guess at what its code reads. One may as well be a log that it writes.
+        spelled_out = [file.path for file in self._entry(run.point, run.label).data_files()]
+        if changed := self._watched.first_edited(spelled_out):
+            return (
+                f"{changed} changed while {run.label} ran, and its code names that file. If it "
+                "reads it, repeat the command: these runs are never reused."
+            )
+        # By their digests, since another machine has them in other places.
+        in_key = {self._watched.digest_of(path) for path in spelled_out if path.is_file()}
+        in_key |= {*self.manifest.point(run.point).files.values()}
+        if others := [path for path, digest in read.items() if digest not in in_key]:
+            # Only the folder, or a file for each seed would make a remark for each.
+            return (
+                f"{run.label} read a file in {Path(others[0]).parent} that its code does not spell "
+                "out, so its runs are never reused. Name what it reads in the scenario's `files`."
+            )
+        return None
 
     def _versions(self) -> dict[str, str]:
         """Of the machine that does the runs. Raises `InputError` if it cannot."""

@@ -1,10 +1,13 @@
 """Finding the files that a user's code seems to read, from the texts that it spells out."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from os.path import isdir, isfile  # unlike pathlib's, they take any text
 from pathlib import Path, PurePath
 from typing import NamedTuple
+
+from routelab.errors import InputError
 
 MOST_PARTS = 3
 """Of a path that is put together, as in `HERE / "data" / "trained" / "q.npy"`."""
@@ -15,6 +18,14 @@ class DataFile(NamedTuple):
     """The way to it from the user's folder. If the code has its absolute path, that: a copy in
     another place would then not be read."""
     path: Path
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be read: {error.strerror}.") from None
 
 
 def spelled_out(texts: Iterable[str], folders: Iterable[Path], home: Path) -> set[DataFile]:

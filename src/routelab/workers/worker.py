@@ -13,7 +13,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +22,7 @@ from routelab.errors import ControllerError, InputError, RunError
 from routelab.imports import no_garbage_collection
 from routelab.runtime.plan import Plan, StackPlan
 from routelab.runtime.readings import Readings
+from routelab.usercode.reads import noting_reads
 from routelab.usercode.seeding import seeded_libraries
 
 BUILDING_PATIENCE = 30
@@ -62,13 +63,18 @@ def perform(task: Task, tell_progress: Callable[[float], None]) -> Readings:
     run_class = BACKENDS[task.backend].run_class()
     if task.captures:  # an attempt whose process died may have left some
         shutil.rmtree(task.captures, ignore_errors=True)
-    with contextlib.chdir(task.folder), seeded_libraries(task.stack, task.seed):
+    with (
+        contextlib.chdir(task.folder),
+        noting_reads(task.stack) as files_read,
+        seeded_libraries(task.stack, task.seed),
+    ):
         run = run_class(task.plan, task.stack, task.seed, task.captures)
         run.on_progress = lambda now: tell_progress(now / task.plan.duration)
         tell_progress(0.0)
         run.advance(task.plan.duration)
         tell_progress(1.0)
-        return run.finish()
+        readings = run.finish()
+    return replace(readings, files_read=files_read)
 
 
 def patience(stall_seconds: int, share: float) -> int:
