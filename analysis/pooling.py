@@ -19,7 +19,7 @@ from routelab.analysis.comparisons import (
     RTT,
     tested,
 )
-from routelab.analysis.statistics import estimate, side_by_side
+from routelab.analysis.statistics import estimate, rows_by_group
 from routelab.analysis.sums import Array, ratio
 from routelab.analysis.sweeps import axes_of, compare_sweep, judged_pairs
 from routelab.errors import InputError
@@ -71,7 +71,7 @@ def pooled(compared: pd.DataFrame, within: Sequence[str] = ()) -> pd.DataFrame:
     """From one backend's rows of `compare_sweep`: those that agree in `within`, taken together."""
     groups = compared.groupby([*within, *PAIR, "measure"], sort=False, as_index=False)
     rows = pd.DataFrame(groups[["margin"]].mean())
-    found = estimate(side_by_side(_changes(compared), groups.ngroup()), scale=1)
+    found = estimate(rows_by_group(_changes(compared), groups.ngroup()), scale=1)
     is_ratio = rows["measure"].isin(RATIOS).to_numpy()
     mean, low, high = (_in_per_cent(x, is_ratio) for x in (found.mean, found.low, found.high))
     margin = np.where(rows["measure"] == DELIVERY, rows.pop("margin"), 100 * NEGLIGIBLE_SHARE)

@@ -72,10 +72,10 @@ def entries_table(results: Results) -> Table:
             if entry.routing != "ospf":
                 lines.append("It runs beside OSPF, can read its costs, and pays for its messages.")
             timers = dict(entry.ospf)
-            cost, on_mininet = timers.pop("cost"), timers.pop("on_mininet")
+            cost, _ = timers.pop("cost"), timers.pop("on_mininet")
             if entry.routing == "ospf" and "mininet" in results.manifest.versions:
-                is_frr = on_mininet == "frr" and not entry.is_shaped
-                lines.append(f"On Mininet it is {'FRR' if is_frr else 'the model, not FRR'}.")
+                router = "FRR" if entry.is_frr_on_mininet else "the model, not FRR"
+                lines.append(f"On Mininet it is {router}.")
             cost = ("given" if has_costs else "delay") if cost == "auto" else cost
             rule = _COST_RULES.get(cost, f"set by {cost}")
             later = "the policy scales them at each step" if entry.sets_costs else "never change"

@@ -44,7 +44,7 @@ def estimate(samples: Array, scale: Array | float = 0.0) -> Estimate:
     return Estimate(seeds, mean, mean - reach, mean + reach, p_value, is_constant)
 
 
-def side_by_side(values: ArrayLike, groups: "pd.Series[int]") -> Array:
+def rows_by_group(values: ArrayLike, groups: "pd.Series[int]") -> Array:
     """For `estimate`: a row for each group, which are numbered from 0, filled up with NaN."""
     columns = groups.groupby(groups).cumcount()
     samples = np.full((groups.max() + 1, columns.max() + 1), np.nan)

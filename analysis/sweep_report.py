@@ -22,7 +22,7 @@ from routelab.analysis.comparisons import (
 )
 from routelab.analysis.own_metrics import PREFIX
 from routelab.analysis.periods import WHOLE_RUN
-from routelab.analysis.statistics import estimate, side_by_side
+from routelab.analysis.statistics import estimate, rows_by_group
 from routelab.analysis.sweep_charts import BOUNDS, Axis, Panel, sweep_chart
 from routelab.analysis.sweep_verdict import NO_WINNER, places, standing, tally
 from routelab.analysis.table import Column, Table, text
@@ -242,7 +242,7 @@ class Section:
         cell = self.measured.groupby(keys, sort=False).ngroup()
         frames = []
         for measure in (*(x.measure for x in (*MEANS, IF_SHAPED)), *BOUNDS, *self.metrics):
-            found = estimate(side_by_side(self.measured[measure], cell))
+            found = estimate(rows_by_group(self.measured[measure], cell))
             least, most = 0.0, 100 if measure.endswith("percent") else np.inf
             if measure in self.metrics:  # nothing is known of its range
                 least, most = -np.inf, np.inf

@@ -79,10 +79,13 @@ __all__ = [
 ]
 
 _HOMES = ("errors", "topologies", "scenarios", "store", "study", "api", "analysis", "papers")
+_MODULES = (*_HOMES, "backends", "control", "controllers", "envs", "policies", "testing", "theory")
 
 if not TYPE_CHECKING:  # or type checkers would accept any name
 
     def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return importlib.import_module(f"routelab.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'routelab' has no attribute {name!r}")
         modules = (importlib.import_module(f"routelab.{home}") for home in _HOMES)

@@ -181,7 +181,7 @@ class Meters(Event):
             self.flows[delivery.flow].prefetch_step(delivery.delay)
         for delivery in deliveries:
             trails.uses[delivery.phase]._prefetch_item(delivery.trail, 2)
-            cell = delivery.interval * len(self.flows) + delivery.flow
+            cell = self._cell_in(delivery.interval, delivery.flow)
             self.series[Series.DELIVERED, cell] += 1
             self.series[Series.DELAY_SUM, cell] += delivery.delay
             if delivery.born >= self.warmup:
@@ -254,4 +254,7 @@ class Meters(Event):
         self.closed_intervals += 1
 
     def _cell(self, packet: Packet) -> int:
-        return packet.born // self.sample * len(self.flows) + packet.flow
+        return self._cell_in(packet.born // self.sample, packet.flow)
+
+    def _cell_in(self, interval: int, flow: int) -> int:
+        return interval * len(self.flows) + flow

@@ -40,14 +40,15 @@ def read_routes(plan: Plan, trails: Trails, steps: int) -> tuple[dict[str, Any],
         "first_s": np.minimum.reduceat(uses["first_sent"], firsts) / SECOND,
         "last_s": np.maximum.reduceat(uses["last_sent"], firsts) / SECOND,
     }
-    return table, np.add.reduceat(_packets_by_step(uses, steps), firsts)
+    return table, _packets_by_step(uses, starts_row.cumsum() - 1, (len(rows), steps))
 
 
-def _packets_by_step(uses: Any, steps: int) -> IntGrid:
-    packets = np.zeros((len(uses), steps), np.int64)
+def _packets_by_step(uses: Any, row_of_use: Ints, shape: tuple[int, int]) -> IntGrid:
+    packets = np.zeros(shape, np.int64)
     has_filed = uses["by_step"] != 0
-    packets[has_filed] = arrays_at(uses["by_step"][has_filed], np.dtype((np.int64, (steps,))))
-    packets[np.arange(len(uses)), uses["step"]] += uses["packets"] - uses["filed"]
+    filed = arrays_at(uses["by_step"][has_filed], np.dtype((np.int64, shape[1:])))
+    np.add.at(packets, row_of_use[has_filed], filed)
+    np.add.at(packets, (row_of_use, uses["step"]), uses["packets"] - uses["filed"])
     return packets
 
 

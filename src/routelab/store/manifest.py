@@ -59,6 +59,11 @@ class EntryRecord(BaseModel):
     def is_shaped(self) -> bool:
         return self.shaping != UNSHAPED
 
+    @property
+    def is_frr_on_mininet(self) -> bool:
+        is_bare_ospf = self.routing == "ospf" and not self.is_shaped
+        return is_bare_ospf and self.ospf is not None and self.ospf["on_mininet"] == "frr"
+
     @classmethod
     def of(cls, entry: Entry, digest_of: Callable[[Path], str]) -> Self:
         shaper = entry.shaper

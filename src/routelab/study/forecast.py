@@ -9,7 +9,6 @@ from routelab.controllers.ospf import link_costs
 from routelab.errors import counted
 from routelab.runtime.plan import Plan
 from routelab.scenarios import Point
-from routelab.scenarios.layers import UNSHAPED
 from routelab.store import EntryRecord, Manifest, RunRecord
 from routelab.theory import shortest_path_load
 from routelab.units import SECOND, nanoseconds
@@ -92,14 +91,13 @@ def _seconds(plan: Plan, entry: EntryRecord, run: RunRecord, hops: float, is_pla
     if BACKENDS[run.backend].is_real_time:
         return (plan.duration + _wait_for_frr(entry)) / SECOND + SECONDS_TO_BUILD_A_NETWORK
     cost = 1 if entry.routing == "ospf" else LEARNER_COST
-    cost += entry.shaping != UNSHAPED  # for its acknowledgements
+    cost += entry.is_shaped  # for its acknowledgements
     storing = SECONDS_A_RUN + len(plan.streams) * (SECONDS_A_FLOW + SECONDS_A_ROW * plan.intervals)
     in_python = is_plain * hops * SECONDS_A_PLAIN_HOP
     return storing + in_python + cost * hops / BACKENDS[run.backend].hops_a_second
 
 
 def _wait_for_frr(entry: EntryRecord) -> int:
-    ospf = entry.ospf if entry.routing == "ospf" and not entry.is_shaped else None
-    if ospf is None or ospf["on_mininet"] != "frr":
+    if entry.ospf is None or not entry.is_frr_on_mininet:
         return 0
-    return HELLOS_UNTIL_FRR_IS_READY * nanoseconds(ospf["hello_interval"])
+    return HELLOS_UNTIL_FRR_IS_READY * nanoseconds(entry.ospf["hello_interval"])
