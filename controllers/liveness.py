@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from routelab.control import Floats, Ints, Router, Struct
+from routelab.control import Floats, Ints, Memory, Router, Struct
 
 UNANSWERED_WHEN_SILENT = 5
 
@@ -18,8 +18,10 @@ class Liveness(Struct):
     timeout: int
 
     def __init__(self, router: Router, timeout: int) -> None:
-        self.works = np.array([port.is_up for port in router.ports], np.float64)
-        self.unanswered, self.first_asked = np.zeros((2, len(router.ports)), np.int64)
+        memory, ports = Memory(), len(router.ports)
+        self.works = memory.zeros((ports,), np.float64)
+        self.works[:] = [port.is_up for port in router.ports]
+        self.unanswered, self.first_asked = memory.zeros((2, ports), np.int64)
         self.all_work, self.timeout = bool(self.works.all()), timeout
 
     def note_asked(self, port: int, now: int) -> None:

@@ -60,6 +60,7 @@ class QRouting(Controller[QHeader]):
     """Q-routing: each packet takes the port that seems quickest, and the next router answers."""
 
     learned_fields = ("destinations",)
+    prefetch_key = "about"
 
     parameters: QRoutingParameters
     destinations: Table[Destination]

@@ -110,7 +110,7 @@ class AntNet(Colony):
         super().__init__(parameters, router)
         self.destinations = Table[Destination]()
         self.bytes_sent = np.zeros(router.router_count)
-        self._weights = np.zeros(len(router.ports))
+        self._weights = Memory().zeros((len(router.ports),), np.float64)
 
     def before_saving(self) -> None:
         for _, destination in self.destinations.items():

@@ -1,10 +1,8 @@
 """One router's link-state database, and the shortest paths that follow from it."""
 
-import heapq
-
 import numpy as np
 
-from routelab.compiled import Int32s, Ints, Struct, rare
+from routelab.compiled import Frontier, Int32s, Ints, Struct, rare
 from routelab.controllers.ospf.area import Area
 from routelab.runtime import RoutingTable
 from routelab.runtime.routing_table import PORTS_IN_WORD, UNREACHABLE
@@ -20,6 +18,7 @@ class Database(Struct):
     cost: Ints
     links_by_router: Ints
     first_link: Ints
+    frontier: Frontier
 
     def __init__(self, area: Area, is_converged: bool) -> None:
         self.versions = np.zeros(len(area.target), np.int32)
@@ -27,6 +26,7 @@ class Database(Struct):
             self.versions[:] = UNKNOWN
         self.target, self.cost = area.target, area.cost
         self.links_by_router, self.first_link = area.links_by_router, area.first_link
+        self.frontier = Frontier()
 
     def says_up(self, link: int) -> bool:
         return bool(self.versions[link] & 1 == 0)
@@ -39,10 +39,11 @@ class Database(Struct):
             distance[router] = UNREACHABLE
             self._clear_ports(table, router)
         distance[root] = 0
-        heap = [(0, root)]
-        while len(heap) > 0:
-            reached, router = heapq.heappop(heap)
-            if reached > distance[router]:
+        self.frontier.push(0.0, root)
+        while len(self.frontier) > 0:
+            listed_at, router = self.frontier.pop()
+            reached = distance[router]
+            if listed_at > reached:
                 continue
             for port in range(self.first_link[router + 1] - self.first_link[router]):
                 link = self.links_by_router[self.first_link[router] + port]
@@ -55,7 +56,7 @@ class Database(Struct):
                 if through < distance[neighbour]:
                     distance[neighbour] = through
                     self._clear_ports(table, neighbour)
-                    heapq.heappush(heap, (through, neighbour))
+                    self.frontier.push(float(through), neighbour)
                 if router == root:
                     port_sets[neighbour, port // PORTS_IN_WORD] |= 1 << port % PORTS_IN_WORD
                 for word in range(port_sets.shape[1]):

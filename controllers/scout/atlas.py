@@ -50,8 +50,9 @@ class Atlas(Struct):
 
     def __init__(self, routers: int, ports: int) -> None:
         self.memory = Memory()
-        self.rows = np.zeros((4 * routers, Column.SENT_IN + ports), np.int32)
-        self.first_link = np.full(routers, NO_LINK, np.int32)
+        self.rows = self.memory.zeros((4 * routers, Column.SENT_IN + ports), np.int32)
+        self.first_link = self.memory.zeros((routers,), np.int32)
+        self.first_link[:] = NO_LINK
 
     def find(self, source: int, target: int) -> int:
         """The number of a link. One that is new starts as down, with version 0."""

@@ -36,6 +36,7 @@ class Scout(Survey):
     """Scout: each flow takes the route of least marginal delay, on a map that routers measure."""
 
     beside_ospf = True
+    prefetch_key = None
     flows: Table[Flow]
     planner: Planner
 

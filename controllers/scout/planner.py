@@ -1,11 +1,10 @@
 """Prices, cheapest routes, and whether a flow should move. Prices are nanoseconds a packet."""
 
-import heapq
 import math
 
 import numpy as np
 
-from routelab.control import MILLISECOND, Floats, Int32s, Struct, rare
+from routelab.control import MILLISECOND, Floats, Frontier, Int32s, Struct, rare
 from routelab.controllers.scout.atlas import DOWN, NO_LINK, WHOLE, Atlas, Column
 from routelab.controllers.scout.average import Average
 from routelab.controllers.scout.parameters import ScoutParameters
@@ -13,6 +12,7 @@ from routelab.controllers.stamps import TICK_BITS
 
 FREE_QUEUEING = 0.5
 """In sending times. It keeps light traffic, to 18% of a link, on the very shortest routes."""
+FREE_LOAD = 1 - (1 + FREE_QUEUEING) ** -0.5
 STEEPEST = 0.95
 """Beyond this load the wait in a queue goes on as a straight line."""
 HIGHEST_KNEE = 0.93
@@ -66,6 +66,7 @@ class Planner(Struct):
     parameters: ScoutParameters
     atlas: Atlas
     home: int
+    frontier: Frontier
     distance: Floats
     via: Int32s
     """The last search: for each router, the link that the cheapest route arrives by."""
@@ -83,7 +84,7 @@ class Planner(Struct):
     def __init__(self, parameters: ScoutParameters, atlas: Atlas, home: int) -> None:
         self.parameters, self.atlas, self.home = parameters, atlas, home
         routers = len(atlas.first_link)
-        self.distance = np.zeros(routers)
+        self.frontier, self.distance = Frontier(), np.zeros(routers)
         self.via, self.found, self.leaves_by = np.full((3, routers), NO_LINK, np.int32)
 
     # Prices
@@ -114,6 +115,8 @@ class Planner(Struct):
         the load `before`. In an M/M/1 queue that is 1 / ((1 - before)(1 - after)) sending times."""
         byte_time = self.byte_time(link)
         after = before + rate * byte_time
+        if after < FREE_LOAD:  # most links are, and the rest takes three divisions
+            return 0.0
         waits = stretch(after) * (stretch(before) if self.parameters.marginal else 1.0)
         price = size * byte_time * max(0.0, waits - 1 - FREE_QUEUEING)
         knee = min(HIGHEST_KNEE, 1 - 8 / (self.room(link) + 12))  # where the queue overflows
@@ -173,21 +176,26 @@ class Planner(Struct):
         for router in range(len(distance)):
             distance[router], self.via[router] = math.inf, NO_LINK
         distance[self.home] = 0.0
-        heap = [(0.0, self.home)]
-        while len(heap) > 0:
-            reached, router = heapq.heappop(heap)
+        # In one sweep, which also brings a large map from memory far sooner than hopping about.
+        idle_prices = np.empty(self.atlas.length)
+        for link in range(self.atlas.length):
+            idle_prices[link] = self.idle_price(link, size)
+        self.frontier.clear()
+        self.frontier.push(0.0, self.home)
+        while len(self.frontier) > 0:
+            reached, router = self.frontier.pop()
             if router == goal and goal != self.home:
                 return
             link = int(self.atlas.first_link[router]) if reached == distance[router] else NO_LINK
             while link != NO_LINK:
-                target = int(np.int64(rows[link, Column.TARGET]))  # as wide as the heap's
-                through = reached + self.idle_price(link, size)
+                target = rows[link, Column.TARGET]
+                through = reached + idle_prices[link]
                 if through < distance[target]:
                     own = rate if self.leaves_by[router] == link else 0.0
                     through += self.crowd_price(link, size, rate, self.others(link, own))
                 if through < distance[target]:
                     distance[target], self.via[target] = through, link
-                    heapq.heappush(heap, (through, target))
+                    self.frontier.push(through, target)
                 link = int(rows[link, Column.NEXT])
 
     def trace(self, router: int) -> None:

@@ -23,7 +23,7 @@ from routelab.control import (
     Router,
     rare,
 )
-from routelab.controllers.scout.atlas import ADVERT, DOWN, WHOLE, Atlas, Column
+from routelab.controllers.scout.atlas import ADVERT, DOWN, NO_LINK, WHOLE, Atlas, Column
 from routelab.controllers.scout.messages import MOST_BYTES, Message, ScoutHeader
 from routelab.controllers.scout.parameters import ScoutParameters
 from routelab.controllers.scout.watch import Watch
@@ -159,8 +159,9 @@ class Survey(Controller[ScoutHeader]):
         haste = LOSSY_HASTE if watch.sure_loss() > 0 else 1
         if not (is_in_doubt or is_paid_for or haste * waited >= self.parameters.idle_interval):
             return False
-        back = self.atlas.find(router.ports[port].neighbour, router.id)  # the echo's way
-        load = max(watch.load(bandwidth), self.atlas.rows[back, Column.LOAD] / WHOLE)
+        if watch.link_back == NO_LINK:  # the echo's way
+            watch.link_back = self.atlas.find(router.ports[port].neighbour, router.id)
+        load = max(watch.load(bandwidth), self.atlas.rows[watch.link_back, Column.LOAD] / WHOLE)
         spare = 1.0 if is_in_doubt else max(0.0, 1 - 2 * load)
         share = max(LEAST_PROBE_SHARE, MOST_PROBE_SHARE * spare)
         return bool(waited * bandwidth * share >= EXCHANGE_BITS * SECOND)
@@ -229,8 +230,10 @@ class Survey(Controller[ScoutHeader]):
         port, watch, advert = router.ports[number], self.watches[number], self.advert
         if not (watch.is_measured or watch.is_dead):
             return
-        link = self.atlas.find(router.id, port.neighbour)
-        rows, load, loss = self.atlas.rows, watch.load(port.bandwidth), watch.sure_loss()
+        if watch.link == NO_LINK:
+            watch.link = self.atlas.find(router.id, port.neighbour)
+        link, rows = watch.link, self.atlas.rows
+        load, loss = watch.load(port.bandwidth), watch.sure_loss()
         delay = min(max(1, int(watch.delay) >> TICK_BITS), STAMP_MASK >> 1)
         delay = DOWN if watch.is_dead else delay
         kbps = min(max(1, round(port.bandwidth / 1000)), 2**31 - 1)

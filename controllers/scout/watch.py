@@ -3,6 +3,7 @@
 import math
 
 from routelab.control import MICROSECOND, MILLISECOND, SECOND, Struct
+from routelab.controllers.scout.atlas import NO_LINK
 from routelab.controllers.scout.average import Average
 from routelab.controllers.stamps import TICK_BITS
 
@@ -25,11 +26,14 @@ class Watch(Struct):
     packets: int
     """Data sent since the last tick."""
     bytes: int
+    is_dead: bool
     all_packets: int
     all_bytes: int
     rate: Average
 
-    is_dead: bool
+    link: int = NO_LINK
+    """Its number in the atlas, and that of the link back."""
+    link_back: int = NO_LINK
     is_measured: bool
     delay: float
     last_sample: float

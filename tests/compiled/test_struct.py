@@ -27,6 +27,7 @@ from routelab.compiled import (
     multiply_wrapping,
     named_arrays,
     native,
+    shared_memory,
     trailing_zeros,
 )
 
@@ -230,6 +231,14 @@ def test_python_keeps_alive_the_memory_that_it_looks_at():
     assert all(each() is not None for each in alive)
     del held
     assert all(each() is None for each in alive)
+
+
+def test_memory_is_shared_only_within_the_block():
+    with shared_memory():
+        one, other = Table[Cell](), Table[Cell]()
+    assert one.memory is other.memory is not Memory()
+    one[1].count, other[1].count = 5, 6
+    assert (one[1].count, other[1].count) == (5, 6)
 
 
 def test_memory_is_given_back():

@@ -130,7 +130,7 @@ def test_a_copy_is_built_anew(scenario):
 
 @each_control
 def test_resets_leak_nothing_even_with_no_garbage_collector(control):
-    """Python traces the blocks of `Memory` too, since they come from its raw allocator."""
+    """Python traces the blocks of `Memory` too, since they are numpy arrays."""
     flows = [Flow(source="A", destination="D", rate="2000pps")]
     env = CentralEnv(Scenario(topology=two_ways(), flows=flows, duration="200ms"), control)
     action = env.action_space.sample()

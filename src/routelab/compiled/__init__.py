@@ -8,8 +8,9 @@ numba itself is imported only when machine code is first asked for.
 """
 
 from routelab.compiled.block import Block
+from routelab.compiled.frontier import Frontier
 from routelab.compiled.lending import lent
-from routelab.compiled.memory import Memory
+from routelab.compiled.memory import Memory, shared_memory
 from routelab.compiled.native import cache_folder, machine_address, native
 from routelab.compiled.primitives import (
     CACHE_LINE,
@@ -56,6 +57,7 @@ __all__ = [
     "Float32",
     "FloatGrid",
     "Floats",
+    "Frontier",
     "Int8",
     "Int16",
     "Int32",
@@ -86,6 +88,7 @@ __all__ = [
     "native",
     "prefetch",
     "rare",
+    "shared_memory",
     "side_by_side",
     "size_of",
     "trailing_zeros",

@@ -68,17 +68,6 @@ def _array_at(_: Any, address: Any, shape: Any, dtype: Any) -> Any:
     return array(WORD, types.UniTuple(WORD, len(shape)), dtype), write
 
 
-@implements(primitives.calloc)
-def _calloc(_: Any, size: Any) -> Any:
-    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        its_type = ir.FunctionType(cgutils.voidptr_t, [cgutils.intp_t] * 2)
-        function = cgutils.get_or_insert_function(builder.module, its_type, "PyMem_RawCalloc")
-        block = builder.call(function, [cgutils.intp_t(1), values[0]])
-        return builder.ptrtoint(block, cgutils.intp_t)
-
-    return WORD(WORD), write
-
-
 @implements(primitives.call)
 def _call(_: Any, address: Any, *arguments: Any) -> Any:
     arguments = tuple(map(types.unliteral, arguments))

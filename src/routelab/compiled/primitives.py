@@ -16,11 +16,6 @@ F = TypeVar("F")
 
 CACHE_LINE = 64
 
-_calloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)(
-    ("PyMem_RawCalloc", ctypes.pythonapi)
-)
-free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
-
 
 def rare(function: F) -> F:
     """Marks a function that is seldom called. All others are compiled into their callers."""
@@ -78,11 +73,6 @@ def arrays_at(addresses: np.ndarray[Any, Any], dtype: np.dtype[Any]) -> np.ndarr
 def clear(value: Any) -> None:
     """Set each number of a `Value` to zero."""
     ctypes.memset(ctypes.addressof(value), 0, ctypes.sizeof(value))
-
-
-def calloc(size: int) -> int:
-    """The address of `size` new zero bytes, or 0 if there is no memory left."""
-    return _calloc(1, size) or 0
 
 
 def call(address: int, *arguments: object) -> None:

@@ -336,6 +336,12 @@ def _beside_its_kind(cls: Any) -> Any:
     return cls.__spares__.pop()
 
 
+def first_addresses(struct: Struct) -> Ints:
+    """The array by which machine code finds the items of the first tuple that `struct` holds."""
+    arrays = (array for name, array in vars(struct).items() if name.endswith(" addresses"))
+    return next(arrays, np.zeros(0, np.int64))
+
+
 def has_defaults(cls: Any) -> bool:
     return bool(cls.defaults) or any(field.has_defaults for field in cls.layout.values())
 

@@ -10,6 +10,7 @@ from routelab.compiled.lending import owned_by
 from routelab.compiled.memory import Memory
 from routelab.compiled.primitives import (
     CACHE_LINE,
+    address_of,
     array_at,
     arrays_at,
     at,
@@ -111,7 +112,7 @@ class Table(Struct, Generic[S]):
 
     def _prefetch_item(self, key: int, lines: int) -> None:
         """A while after `_prefetch_slot`. The item's arrays may lie in the lines behind it."""
-        address = self.slots[self._home_of(key), ADDRESS]
+        address = self.slots[self._slot_of(key), ADDRESS] or address_of(self)
         for line in range(lines):
             prefetch(address + line * CACHE_LINE)
 

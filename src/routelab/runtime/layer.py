@@ -11,9 +11,10 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from routelab.compiled import Struct, at, call_python, lent, usually
+from routelab.compiled import Struct, address_of, array_at, at, call_python, lent, usually
 from routelab.compiled.places import Place
 from routelab.runtime.header import Header, Route
 from routelab.runtime.packet import Packet
@@ -65,6 +66,9 @@ class Layer(Struct, Generic[H]):
     """Whether its hooks are never compiled, whatever the scenario says."""
     data_has_header: ClassVar[bool] = True
     """If not, only its own control packets carry the header, and data pays nothing for it."""
+    prefetch_key: ClassVar[str | None] = "destination"
+    """For speed alone: the key that a hop looks up in the layer's first `Table`. It may name a
+    `UInt16` in the header of control packets, or be None if most hops look nothing up."""
 
     _entry: int
     _hooks_id: int
@@ -73,6 +77,7 @@ class Layer(Struct, Generic[H]):
     _header_bytes: int
     _route_offset: int
     _entry_bytes: int
+    _key_offset: int
     route_limit: int
     """The most entries that the header's route must hold. Set it in `__init__`."""
     is_frozen: bool
@@ -139,6 +144,10 @@ class Layer(Struct, Generic[H]):
 
     def on_delivery(self, router: Router, packet: Packet) -> None:
         """For a shaper: `packet` is being delivered here. It may be read, but is not in hand."""
+
+    def _key_in_table(self, packet: Packet) -> int:
+        in_header = array_at(address_of(packet) + self._key_offset, (1,), np.uint16)[0]
+        return packet.destination if self._key_offset == 0 or packet.is_data else int(in_header)
 
     def _dispatch(self, router: Router, hook: int, first: int, second: int) -> None:
         if usually(hook == Hook.PACKET):

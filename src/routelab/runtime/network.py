@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from routelab.compiled import Block, Struct, address_of, at, rare, size_of
+from routelab.compiled import Block, Struct, address_of, at, rare, shared_memory, size_of
 from routelab.runtime.layer import Hook, Layer
 from routelab.runtime.meters import Meters
 from routelab.runtime.packet import Event, Kind, Level, Loss, Packet, Pool, State, Timer
@@ -44,10 +44,11 @@ class Network(Struct):
 
     def __init__(self, plan: Plan, stack_plan: StackPlan, seed: int, port: type[Port]) -> None:
         self.desk = Desk()
-        self.routers, self.ports = wire_up(plan, seed, self.desk, port)
+        with shared_memory():  # but not after a failure, or restarts would pile up in it
+            self.routers, self.ports = wire_up(plan, seed, self.desk, port)
+            for stack in self.routers:
+                stack.build(stack_plan)
         self.stacks = Block[Stack].of(self.routers)
-        for stack in self.routers:
-            stack.build(stack_plan)
         self.stack_plan, self.packet_layout = stack_plan, PacketLayout(self.routers)
         for stack in self.routers:
             self.packet_layout.tell(stack)

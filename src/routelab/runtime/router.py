@@ -12,7 +12,6 @@ import numpy as np
 from routelab.compiled import (
     Advice,
     Block,
-    Int32s,
     Ints,
     Struct,
     address_of,
@@ -43,6 +42,7 @@ from routelab.runtime.routing_table import RoutingTable
 CONTROL_PACKET_BYTES = 28
 """What a control packet weighs before its header: as much as IP and UDP."""
 LOSS_CAUSES = len(Loss)
+PORT_BITS = 16
 
 # What a hook would otherwise do until the memory or the user's patience ran out.
 SHORT_DELAY = 1000
@@ -123,8 +123,8 @@ class Router(Struct):
     ports: Block[Port]
     _desk: Desk
     ospf: Annotated[RoutingTable, Advice("Set beside_ospf = True in the class")]
-    _port_after: Int32s
-    """For each router, one more than the port to it: so most of it stays zero, and unpaged."""
+    _neighbours: Ints
+    """A hash table in which none collide. An entry is a neighbour and, below it, its port."""
     random: Random
     """This router's own stream."""
     router_count: int
@@ -143,10 +143,10 @@ class Router(Struct):
 
     def port_to(self, neighbour: int) -> int:
         """The port whose link leads to router `neighbour`, or `NO_PORT`."""
-        if neighbour < 0:
+        if not 0 <= neighbour < self.router_count:
             raise IndexError("no router has this number")
-        after = int(self._port_after[neighbour])
-        return after - 1 if after != 0 else NO_PORT
+        entry = int(self._neighbours[neighbour & (len(self._neighbours) - 1)])
+        return entry & (2**PORT_BITS - 1) if entry >> PORT_BITS == neighbour else NO_PORT
 
     def flow_key(self, packet: Packet) -> int:
         """What a hash of a data packet's addresses and ports would give: a number under 2 ** 52

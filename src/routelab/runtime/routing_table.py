@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from routelab.compiled import Int32s, IntGrid, Ints, Struct, trailing_zeros
+from routelab.compiled import Int32s, IntGrid, Ints, Memory, Struct, trailing_zeros
 from routelab.runtime.packet import NO_PORT
 from routelab.runtime.random import scramble
 
@@ -27,7 +27,8 @@ class RoutingTable(Struct):
     open_fields = ()
 
     def __init__(self, routers: int, port_cost: Ints, salt: int) -> None:
-        self.only_port = np.full(routers, NO_PORT, np.int16)
+        self.only_port = Memory().zeros((routers,), np.int16)
+        self.only_port[:] = NO_PORT
         self.port_sets = np.zeros((routers, len(port_cost) // PORTS_IN_WORD + 1), np.int64)
         self.distance = np.full(routers, UNREACHABLE, np.int32)
         self.port_cost = port_cost

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from routelab.compiled import Struct, Table, at, call, machine_address, size_of
+from routelab.compiled import Ints, Struct, Table, at, call, machine_address, size_of
 from routelab.compiled.places import is_users
+from routelab.compiled.struct import first_addresses
 from routelab.errors import ControllerError
 from routelab.runtime.faults import users_code
 from routelab.runtime.header import LONGEST_ROUTE, Route, route_name, wire_bytes
@@ -32,6 +33,8 @@ class Stack(Router):
     """The first of `layers`, which nearly every packet needs, with one load less."""
     main_table: Table[Any]
     """The controller's first table, most often by destination. It is only for prefetching."""
+    port_states: Ints
+    """Likewise the addresses in its first tuple, which most often has a struct for each port."""
     layers: tuple[Layer[Any], ...]
     """One for each `Level`. Where the plan has none, a blank one that is never called."""
 
@@ -47,6 +50,7 @@ class Stack(Router):
         self.layers, self.controller = tuple(layers), layers[Level.CONTROLLER]
         tables = (each for each in vars(self.controller).values() if isinstance(each, Table))
         self.main_table = next(tables, _NO_TABLE)
+        self.port_states = first_addresses(self.controller)
         self.is_up = True
 
     def run(self, level: int, hook: int, first: int, second: int) -> None:
@@ -108,6 +112,8 @@ class PacketLayout:
             layer._header_offset, layer._header_bytes = place[:2]
             layer._route_offset, layer._entry_bytes = place[2:]
             layer._is_on_data = layer.data_has_header
+            if key_field := layer.Item.layout.get(layer.prefetch_key):
+                layer._key_offset = layer._header_offset + key_field.offset
 
 
 def _whole_words(size: int) -> int:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from routelab.compiled import Block, address_of, side_by_side
+from routelab.compiled import Block, Ints, Memory, address_of, side_by_side
 from routelab.runtime.plan import Plan
 from routelab.runtime.port import Port
 from routelab.runtime.random import Random
-from routelab.runtime.router import Desk
+from routelab.runtime.router import PORT_BITS, Desk
 from routelab.runtime.stack import Stack
 
 
@@ -23,8 +23,7 @@ def wire_up(
         router.ports = Block[Port].of(ports[own])
         router.random = Random(seed, "router", plan.routers[number])
         router._desk = desk
-        router._port_after = np.zeros(count, np.int32)
-        router._port_after[links.target[order[own]]] = range(1, len(router.ports) + 1)
+        router._neighbours = _hash_table(links.target[order[own]].tolist())
 
     ports = tuple(ports[place] for place in np.argsort(order))
     numbers = links.port_numbers(count)
@@ -35,3 +34,14 @@ def wire_up(
         port._far_router = address_of(routers[port.neighbour])
         port._random = Random(seed, "marks", *plan.ends_of(link))
     return routers, ports
+
+
+def _hash_table(neighbours: list[int]) -> Ints:
+    size = 1
+    while len({neighbour % size for neighbour in neighbours}) < len(set(neighbours)):
+        size *= 2
+    table = Memory().zeros((size,), np.int64)
+    table[:] = -1
+    for port, neighbour in enumerate(neighbours):
+        table[neighbour % size] = neighbour << PORT_BITS | port
+    return table

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from routelab.compiled import Struct
+from routelab.compiled import Memory, Struct
 from routelab.compiled.fingerprint import names_used
 from routelab.compiled.places import is_trusted, is_users_file
 from routelab.runtime import Router
@@ -44,7 +44,7 @@ def _reachable_from(layer: object) -> dict[int, tuple[str, Any]]:
     waiting = deque([("self", layer)])
     while waiting:
         name, thing = waiting.popleft()
-        if id(thing) not in found and not isinstance(thing, (*_UNCHANGING, Router)):
+        if id(thing) not in found and not isinstance(thing, (*_UNCHANGING, Router, Memory)):
             found[id(thing)] = name, thing
             waiting += _parts(name, thing)
     return found

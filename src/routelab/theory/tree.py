@@ -1,11 +1,10 @@
 """Shortest paths to one destination, for compiled solvers that need millions of them."""
 
-import heapq
 import math
 
 import numpy as np
 
-from routelab.compiled import FloatGrid, Floats, Ints, Struct, native, rare
+from routelab.compiled import FloatGrid, Floats, Frontier, Ints, Struct, native, rare
 from routelab.theory.model import Flags, FlowModel
 
 NO_LINK = NO_NODE = -1
@@ -29,6 +28,7 @@ class Tree(Struct):
     estimate: Floats
     """For `grow_to`: at most what is left from each node to its goal, which makes it A*."""
 
+    frontier: Frontier
     distance: Floats
     next_link: Ints
     nearest_first: Ints
@@ -39,7 +39,7 @@ class Tree(Struct):
         nodes = len(model.nodes)
         self.source, self.target, self.length = model.source, model.target, length
         self.arriving, self.first_arriving = links_by(model.target, nodes)
-        self.carries_transit = model.carries_transit
+        self.carries_transit, self.frontier = model.carries_transit, Frontier()
         self.distance, self.estimate = np.zeros((2, nodes))
         self.next_link, self.nearest_first = np.zeros((2, nodes), np.int64)
 
@@ -53,9 +53,10 @@ class Tree(Struct):
         self.distance[destination] = 0.0
         self.next_link[destination] = NO_LINK
         self.reached = 0
-        waiting = [(self.estimate[destination], destination)]
-        while len(waiting) > 0:
-            key, node = heapq.heappop(waiting)
+        self.frontier.clear()
+        self.frontier.push(self.estimate[destination], destination)
+        while len(self.frontier) > 0:
+            key, node = self.frontier.pop()
             distance = self.distance[node]
             if node == goal:
                 return
@@ -71,7 +72,7 @@ class Tree(Struct):
                 before, through = self.source[link], distance + self.length[link]
                 if through < self.distance[before]:
                     self.distance[before], self.next_link[before] = through, link
-                    heapq.heappush(waiting, (through + self.estimate[before], before))
+                    self.frontier.push(through + self.estimate[before], before)
 
 
 def distances(model: FlowModel, length: Floats) -> FloatGrid:

@@ -2,7 +2,7 @@
 
 from routelab.backends.sim.calendar import Calendar
 from routelab.backends.sim.link import Link, Wakeup
-from routelab.backends.sim.lookahead import Lookahead
+from routelab.backends.sim.lookahead import SPAN_BITS, Lookahead
 from routelab.compiled import Struct, at, usually
 from routelab.runtime.network import Network
 from routelab.runtime.packet import Event, Kind, Loss, Packet
@@ -11,6 +11,8 @@ from routelab.runtime.packet import Event, Kind, Loss, Packet
 class Engine(Struct):
     network: Network
     calendar: Calendar
+    looks_ahead: bool
+    span: int
     lookahead: Lookahead
 
     def run(self, until: int, most_events: int) -> bool:
@@ -23,7 +25,9 @@ class Engine(Struct):
             if address == 0:
                 desk.now = until
                 return True
-            self.lookahead.keep_ahead_of(calendar)
+            if self.looks_ahead and calendar.today >> SPAN_BITS != self.span:
+                self.span = calendar.today >> SPAN_BITS
+                self.lookahead.read(calendar, self.span)
             event = at(Event, address)
             desk.now = event._time
             if usually(event._kind == Kind.PACKET):

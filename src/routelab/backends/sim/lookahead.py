@@ -2,71 +2,161 @@
 
 A large network does not fit in the processor's cache, and a hop follows a chain of addresses: the
 packet, its link, the router, its table, the next link. Waiting for each in turn would take most of
-the time. So the calendar is read a few spans ahead, each span one step further along the chain,
-and the waits of a span's events overlap.
+the time. So the events of a whole span of the calendar go along their chains together, a step at
+a time, and their waits overlap.
 """
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
 
 from routelab.backends.sim.calendar import Calendar
 from routelab.backends.sim.link import Link, Wakeup
-from routelab.compiled import CACHE_LINE, Value, address_of, at, prefetch, rare, trailing_zeros
+from routelab.compiled import (
+    CACHE_LINE,
+    Ints,
+    Struct,
+    address_of,
+    at,
+    prefetch,
+    rare,
+    trailing_zeros,
+)
+from routelab.runtime.layer import Layer
+from routelab.runtime.network import Network
 from routelab.runtime.packet import Event, Kind, Packet
 from routelab.runtime.stack import Stack
 
-SPAN_BITS = 6
-"""A span is the days of one word of the calendar's bitmap, and has about a dozen events."""
-STEPS = 5
-LINK_LINES = 5
 LEAST_EVENTS = 4000
 """With fewer to come, all that they need stays in the cache."""
+SPAN_BITS = 8
+"""A span has 2 ** SPAN_BITS days, and about fifty events."""
+MOST_EVENTS = 256
+PORTS_FETCHED = 4
 
 
-class Lookahead(Value):
-    is_on: bool
-    has_ospf: bool
-    span: int
+class Needs(IntEnum):
+    """What a controller most likely reads for a packet. A wrong guess only costs time."""
 
-    def keep_ahead_of(self, calendar: Calendar) -> None:
-        if self.is_on and calendar.today >> SPAN_BITS != self.span:
-            self._fetch(calendar)
+    NOTHING = 0
+    TABLE_ITEM = 1
+    PORT_STATE = 2
+    OSPF_ROUTE = 3
+
+
+class Lookahead(Struct):
+    controller: Layer[Any]
+    """Any router's, for where things lie in a packet."""
+    needs: int
+    events: Ints
+    """This and the next two are addresses."""
+    arrivals: Ints
+    routers: Ints
+    keys: Ints
+    """Under which the routers will look the arrivals up."""
+
+    def __init__(self, network: Network) -> None:
+        self.controller = network.routers[0].controller
+        self.needs = _needs_of(network)
+        self.events, self.arrivals, self.routers, self.keys = np.zeros((4, MOST_EVENTS), np.int64)
 
     @rare
-    def _fetch(self, calendar: Calendar) -> None:
-        self.span = span = calendar.today >> SPAN_BITS
-        for step in range(STEPS):
-            word = (span + STEPS - 1 - step) & (len(calendar.occupied) - 1)
-            days = calendar.occupied[word]
-            while days != 0:
-                bucket = (word << SPAN_BITS) + trailing_zeros(days)
+    def read(self, calendar: Calendar, span: int) -> None:
+        """Call this as the calendar enters `span`."""
+        events = self._gather(calendar, span)
+        arrivals = wakeups = 0
+        for place in range(events):  # sorted without an `if`, which no processor could guess
+            address = self.events[place]
+            kind = at(Event, address)._kind
+            self.arrivals[arrivals] = self.events[wakeups] = address
+            arrivals += kind == Kind.PACKET
+            wakeups += kind == Kind.BACKEND
+        self._fetch_for_wakeups(wakeups)
+        self._find_routers(arrivals)
+        if self.needs == Needs.TABLE_ITEM:
+            self._fetch_table_items(arrivals)
+        elif self.needs == Needs.PORT_STATE:
+            self._fetch_port_states(arrivals)
+        elif self.needs == Needs.OSPF_ROUTE:
+            self._fetch_ospf_routes(arrivals)
+
+    def _gather(self, calendar: Calendar, span: int) -> int:
+        """Fill `events`, and return how many there are."""
+        events, count = self.events, 0
+        for day in range(span << SPAN_BITS, (span + 1) << SPAN_BITS, 64):
+            first_bucket = day & (len(calendar.buckets) - 1)
+            days = calendar.occupied[first_bucket >> 6]
+            while days != 0 and count < MOST_EVENTS:
+                events[count] = calendar.buckets[first_bucket + trailing_zeros(days)]
                 days &= days - 1
-                self._fetch_for(calendar.buckets[bucket], step)
+                count += 1
+        for place in range(count):
+            _fetch_lines(events[place], 3)
+        place = 0
+        while place < count < MOST_EVENTS:  # a day may have more
+            events[count] = following = at(Event, events[place])._next
+            _fetch_lines(following or events[place], 3)
+            place, count = place + 1, count + (following != 0)
+        return count
 
-    def _fetch_for(self, address: int, step: int) -> None:
-        if step == 0:
-            _fetch_lines(address, 3)
-        elif at(Event, address)._kind == Kind.PACKET:
-            self._fetch_for_arrival(at(Packet, address), step)
-        elif at(Event, address)._kind == Kind.BACKEND:
-            link = at(Link, at(Wakeup, address).link)
-            if step == 1:
-                _fetch_lines(address_of(link), LINK_LINES)
-            elif step == 2:
-                _fetch_lines(link.waiting._first, 2)
+    def _fetch_for_wakeups(self, count: int) -> None:
+        for place in range(count):
+            _fetch_lines(at(Wakeup, self.events[place]).link, 5)
+        for place in range(count):
+            link = at(Link, at(Wakeup, self.events[place]).link)
+            _fetch_lines(link.waiting._first or address_of(link), 2)
 
-    def _fetch_for_arrival(self, packet: Packet, step: int) -> None:
-        if step == 1:
+    def _find_routers(self, count: int) -> None:
+        for place in range(count):
+            packet = at(Packet, self.arrivals[place])
             _fetch_lines(packet._place + CACHE_LINE, 3)  # the first is about the queue
-            return
-        router = at(Stack, at(Link, packet._place)._far_router)
-        if step == 2:
-            _fetch_lines(address_of(router), 3)
-        elif step == 3:
-            _fetch_lines(address_of(router.controller), 3)
-            router.main_table._prefetch_slot(packet.destination)
-            if self.has_ospf:
-                port = router.ospf.only_port[packet.destination]
-                _fetch_lines(router.ports.start + port * router.ports.stride + CACHE_LINE, 3)
-        else:
-            router.main_table._prefetch_item(packet.destination, 4)
+            self.keys[place] = self.controller._key_in_table(packet)
+        for place in range(count):
+            self.routers[place] = at(Link, at(Packet, self.arrivals[place])._place)._far_router
+            _fetch_lines(self.routers[place], 3)
+        for place in range(count):
+            _fetch_lines(address_of(self._router(place).controller), 3)
+
+    def _fetch_ospf_routes(self, count: int) -> None:
+        for place in range(count):
+            prefetch(address_of(self._router(place).ospf))
+        for place in range(count):
+            ports = self._router(place).ospf.only_port
+            prefetch(ports.ctypes.data + self.keys[place] * ports.itemsize)
+        for place in range(count):
+            router = self._router(place)
+            port = max(0, router.ospf.only_port[at(Packet, self.arrivals[place]).destination])
+            _fetch_lines(router.ports.start + port * router.ports.stride + CACHE_LINE, 3)
+
+    def _fetch_table_items(self, count: int) -> None:
+        for place in range(count):
+            prefetch(address_of(self._router(place).main_table))
+        for place in range(count):
+            self._router(place).main_table._prefetch_slot(self.keys[place])
+        for place in range(count):
+            self._router(place).main_table._prefetch_item(self.keys[place], 3)
+
+    def _fetch_port_states(self, count: int) -> None:
+        for place in range(count):
+            prefetch(self._router(place).port_states.ctypes.data)
+        for place in range(count):
+            states = self._router(place).port_states
+            # Always as many, since no processor could guess where the loop ends.
+            for port in range(PORTS_FETCHED if len(states) > 0 else 0):
+                prefetch(states[min(port, len(states) - 1)])
+
+    def _router(self, place: int) -> Stack:
+        return at(Stack, self.routers[place])
+
+
+def _needs_of(network: Network) -> Needs:
+    first = network.routers[0]
+    if first.main_table.Item is not Struct and first.controller.prefetch_key is not None:
+        return Needs.TABLE_ITEM
+    if len(first.port_states) > 0:
+        return Needs.PORT_STATE
+    return Needs.NOTHING if network.stack_plan.ospf is None else Needs.OSPF_ROUTE
 
 
 def _fetch_lines(address: int, count: int) -> None:

@@ -6,7 +6,7 @@ from typing import cast
 from routelab.backends.sim.calendar import Calendar
 from routelab.backends.sim.engine import Engine
 from routelab.backends.sim.link import Link, Wakeup
-from routelab.backends.sim.lookahead import LEAST_EVENTS
+from routelab.backends.sim.lookahead import LEAST_EVENTS, Lookahead
 from routelab.compiled import native
 from routelab.runtime.plan import LinkState, Plan, StackPlan
 from routelab.runtime.random import Random
@@ -25,7 +25,7 @@ class SimRun(Run):
         super().__init__(plan, stack, seed)
         self._engine = engine = Engine()
         engine.network = self.network
-        engine.lookahead.has_ospf = self.network.stack_plan.ospf is not None
+        engine.lookahead = Lookahead(self.network)
         engine.calendar = Calendar(day_bits=12, ring_bits=14, now=0)
         self._links = cast(tuple[Link, ...], self.network.ports)
         for number, link in enumerate(self._links):
@@ -54,7 +54,7 @@ class SimRun(Run):
         if retuned is not calendar:
             native(calendar.move_into)(retuned)
             self._engine.calendar = retuned
-        self._engine.lookahead.is_on = len(retuned) >= LEAST_EVENTS
+        self._engine.looks_ahead = len(retuned) >= LEAST_EVENTS
         self._tuned_at, self._taken_at_tuning = now, retuned.taken
         # Soon at first, and then seldom enough that moving every event costs little.
         self._next_tuning = self._taken_at_tuning + max(
