@@ -130,13 +130,14 @@ def test_a_log_that_the_controller_writes_fails_no_run(project):
 
 
 @pytest.mark.parametrize(
-    ("reading", "jobs"), [("int(Path(name).read_text())", 1), ("int(numpy.loadtxt(name))", 2)]
+    ("reading", "jobs"),
+    [("Path(name).read_text()", 1), ("numpy.loadtxt(name)", 1), ("open(name).read()", 2)],
 )
 def test_a_file_that_is_read_under_a_made_up_name_is_never_stale(project, reading, jobs):
     (project.folder / "extra7").write_text("1")
     (project.folder / "data/n").write_text("1\n")
     project.edit("mine.py", "class Settings", "import numpy\nname = f'extra{7}'\nclass Settings")
-    project.edit("mine.py", "parameters.keeps *", f"parameters.keeps * {reading} *")
+    project.edit("mine.py", "parameters.keeps *", f"parameters.keeps * int({reading}) *")
     first = project.run(seeds=1, jobs=jobs)
     assert "never reused" in first.manifest.remarks[0]
     assert Study(project.scenario, out=project.out).forecast().already_done == 1  # the baseline

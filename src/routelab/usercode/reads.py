@@ -1,13 +1,17 @@
 """Noticing the files that a user's code opens in a run, since it may not spell their names out."""
 
+import builtins
 import contextlib
 import functools
+import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
 from typing import Any
+
+import numpy as np
 
 from routelab.compiled.places import is_installed, is_users, is_users_file
 from routelab.runtime.plan import StackPlan
@@ -15,34 +19,36 @@ from routelab.usercode.data_files import file_digest
 
 _OF_THE_SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
 _READERS_OF_CODE = ("importlib", "_frozen_importlib", "_frozen_importlib_external", "linecache")
-_watches: list[set[str]] = []
+# An audit hook would hear of more, but it slows hooks in plain Python by 40%, and for good.
+_OPENERS = ((builtins, "open"), (io, "open"), (np, "loadtxt"), (np, "genfromtxt"))
+"""Libraries open files through these. numpy's two have kept an `open` of their own."""
 
 
 @contextlib.contextmanager
 def noting_reads(stack: StackPlan) -> Iterator[dict[str, str]]:
     """When the block ends, it has the digest of each file that was opened to read, by its path."""
-    if any(layer and (layer.load or layer.pilot) for layer in stack):
-        _listen()
-    digests: dict[str, str] = {}
-    _watches.append(paths := set[str]())
-    try:
+    has_own_code = any(layer and (layer.load or layer.pilot) for layer in stack)
+    paths, digests = set[str](), dict[str, str]()
+    with contextlib.ExitStack() as undo:
+        for module, name in _OPENERS if has_own_code else ():
+            opener = getattr(module, name)
+            undo.callback(setattr, module, name, opener)
+            setattr(module, name, _noting(opener, paths))
         yield digests
-    finally:
-        _watches.pop()
     digests |= {path: file_digest(Path(path)) for path in sorted(paths) if _is_data(path)}
 
 
-@functools.cache
-def _listen() -> None:
-    """Python cannot take such a hook back, so a process with no user's code goes without."""
-    sys.addaudithook(_hear)
+def _noting(opener: Callable[..., Any], paths: set[str]) -> Callable[..., Any]:
+    @functools.wraps(opener)
+    def open_and_note(*arguments: Any, **keywords: Any) -> Any:
+        opened = opener(*arguments, **keywords)
+        file = arguments[0] if arguments else keywords.get("file", keywords.get("fname"))
+        is_read = not isinstance(opened, io.IOBase) or opened.readable()
+        if is_read and isinstance(file, str | bytes | os.PathLike) and _is_users(sys._getframe(1)):
+            paths.add(os.path.abspath(os.fsdecode(file)))  # noqa: PTH100
+        return opened
 
-
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and _watches:
-        file, _, flags = arguments
-        if not isinstance(file, int) and not flags & os.O_WRONLY and _is_users(sys._getframe(1)):
-            _watches[-1].add(os.path.abspath(os.fsdecode(file)))  # noqa: PTH100
+    return open_and_note
 
 
 def _is_users(frame: FrameType | None) -> bool:
