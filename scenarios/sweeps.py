@@ -41,6 +41,12 @@ def describe(values: Mapping[str, Value]) -> str:
     return ", ".join(f"{key} = {text}" for key, text in shown.items())
 
 
+def describe_briefly(values: Mapping[str, Value]) -> str:
+    """A case's name says more than its lists and tables would."""
+    is_long = {key: CASE in values and str(x).startswith(("[", "{")) for key, x in values.items()}
+    return describe({key: x for key, x in values.items() if key == CASE or not is_long[key]})
+
+
 def text_of(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 

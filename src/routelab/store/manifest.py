@@ -12,7 +12,7 @@ from routelab.errors import InputError
 from routelab.policies.policy import WeightPolicy, is_policy
 from routelab.scenarios import Entry, Point, Scenario
 from routelab.scenarios.layers import UNSHAPED
-from routelab.scenarios.sweeps import Value, describe, written_point
+from routelab.scenarios.sweeps import Value, describe_briefly, written_point
 from routelab.store.files import MANIFEST, POINT, file_name_for
 from routelab.store.keys import SHAPING_VERSIONS, digest
 
@@ -224,7 +224,7 @@ class Manifest(BaseModel):
     def _placed(self, where: Mapping[str, list[PointRecord]]) -> Iterator[str]:
         for remark, points in where.items():
             others = f", and at {len(points) - 1} more points" if points[1:] else ""
-            place = f"Where {describe(points[0].values)}{others}: "
+            place = f"Where {describe_briefly(points[0].values)}{others}: "
             yield remark if len(points) >= len(self.points) else place + remark
 
     def distinct_runs(self) -> list[RunRecord]:
