@@ -22,7 +22,7 @@ from pathlib import Path
 notes = Path({notes!r})
 with (notes / "begun").open("a") as file:
     file.write("x")
-while (notes / "begun").read_text() != "x" and (notes / "shut").exists():
+while (notes / "begun").stat().st_size > 1 and (notes / "shut").exists():
     time.sleep(0.02)
 """
 

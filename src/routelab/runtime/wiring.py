@@ -21,6 +21,7 @@ def wire_up(
         own = slice(starts[number], starts[number + 1])
         router.id, router.router_count, router.diameter = number, count, plan.diameter
         router.ports = Block[Port].of(ports[own])
+        vars(router)["its ports"] = ports[own]  # which a block does not keep alive
         router.random = Random(seed, "router", plan.routers[number])
         router._desk = desk
         router._neighbours = _hash_table(links.target[order[own]].tolist())
