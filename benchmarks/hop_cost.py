@@ -42,7 +42,13 @@ def compare(routing: str, flows: int, rate: int) -> None:
     small = warmed_up(routing, "switch46", 200, 100)
     large = warmed_up(routing, "random-backbone:2000", flows, rate)
     ratio = statistics.median(seconds_a_hop(large) / seconds_a_hop(small) for _ in range(TURNS))
-    print(f"{routing}, {flows:,} flows of {rate} packets/s: {ratio:.1f}", flush=True)
+    meters = [port._meter for port in large.network.ports]
+    control = 1 - sum(each.data_bytes for each in meters) / sum(each.bytes for each in meters)
+    print(
+        f"{routing}, {flows:,} flows of {rate} packets/s: {ratio:.1f}; "
+        f"{control:.0%} of the large network's bytes are control traffic",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

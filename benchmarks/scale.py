@@ -12,7 +12,7 @@ import routelab
 from routelab import topologies
 
 CASES = [("cpn", 1000, 2000, 30), ("cpn", 1000, 2000, 300), ("ospf", 1000, 2000, 30)]
-CASES += [("ospf", 10_000, 20_000, 10)]
+CASES += [("scout", 1000, 2000, 30), ("ospf", 10_000, 20_000, 10)]
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
