@@ -104,14 +104,14 @@ class NeuralNetwork(Struct):
         if self.taught_port == NO_PORT:
             return
         self.update_weights()
-        q = self.q
+        q, excitation, inhibition = self.q, self.excitation, self.inhibition
         for _ in range(MOST_ITERATIONS):
             change = 0.0
-            for i in range(self.ports):
+            for i in range(len(q)):
                 excited, inhibited = OUTSIDE_EXCITATION, 1.0
-                for m in range(self.ports):
-                    excited += q[m] * self.excitation[m, i]
-                    inhibited += q[m] * self.inhibition[m, i]
+                for m in range(len(q)):
+                    excited += q[m] * excitation[m, i]
+                    inhibited += q[m] * inhibition[m, i]
                 better = min(1.0, excited / inhibited)
                 change = max(change, abs(better - q[i]))
                 q[i] = better
