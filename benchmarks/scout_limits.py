@@ -1,4 +1,4 @@
-"""Cases in which scout does badly: very few flows, and a few large ones. Means over five seeds."""
+"""Cases in which scout does badly: very few flows, and a few large ones. Five seeds of each."""
 
 from statistics import mean
 
@@ -32,8 +32,8 @@ def above_optimum(seed: int) -> tuple[float, float]:
 if __name__ == "__main__":
     for flows in (1, 3):
         for routing in ("scout", "cpn"):
-            rate = mean(control_kilobytes_a_second(routing, flows, seed) for seed in SEEDS)
-            print(f"{flows} of 30 packets/s under {routing}: {rate:.0f} kB/s of control traffic")
+            rates = [round(control_kilobytes_a_second(routing, flows, seed)) for seed in SEEDS]
+            print(f"{flows} of 30 packets/s under {routing}: {rates} kB/s of control traffic")
     excess, shares = zip(*map(above_optimum, SEEDS), strict=True)
     print(
         f"flows of {min(shares):.0%} to {max(shares):.0%} of a link: {mean(excess):.0%} above the "
