@@ -42,7 +42,7 @@ def one_round(seed: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     rounds = [one_round(seed) for seed in range(1, parser.parse_args().rounds + 1)]
     print(f"{'':<22}{'M hops/s':>9}{'times stock':>13}  (least to most)")
     for name in rounds[0]:
